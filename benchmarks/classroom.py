@@ -21,6 +21,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 import cartpole_core as lab
+from cartpole_core.server.frames import FRAMES_A_SHEET
 from tests.harness import dashboard, print_table, temporary_home
 
 AGENTS = ["reinforce", "ppo", "dqn", "q-table", "cem"]
@@ -30,12 +31,13 @@ _DONE = (ForwardMsg.FINISHED_SUCCESSFULLY, ForwardMsg.FINISHED_FRAGMENT_RUN_SUCC
 class Visitor:
     def __init__(self, socket, query, page=""):
         self.socket, self.query, self.page = socket, query, page
-        self.widgets, self.text, self.poll, self.sheets = {}, "", None, []
+        self.widgets, self.text, self.poll, self.pictures = {}, "", None, []
 
-    async def rerun(self, label=None, fragment="", **value):
+    async def rerun(self, label=None, fragment="", is_link=False, **value):
         message = BackMsg()
         request = message.rerun_script
         request.query_string, request.page_name = self.query, self.page
+        request.is_history_navigation = is_link
         if label:
             widget, fragment = self.widgets[label]
             request.widget_states.widgets.add(id=widget, **value)
@@ -56,12 +58,24 @@ class Visitor:
             self.query = answer.page_info_changed.query_string
         elif kind == "delta" and (name := answer.delta.new_element.WhichOneof("type")):
             element = getattr(answer.delta.new_element, name)
-            if name in ("button", "slider"):
+            if name == "button":
                 self.widgets[element.label] = element.id, answer.delta.fragment_id
             elif name == "html":
                 self.text += html.unescape(element.body)
-            elif name == "bidi_component" and (clips := json.loads(element.json).get("clips")):
-                self.sheets = [sheet["url"] for sheet in clips[0]["sheets"]]
+            elif name == "bidi_component" and "stops" in (data := json.loads(element.json)):
+                self.widgets[data["label"]] = element.id, answer.delta.fragment_id
+            elif name == "bidi_component" and "clips" in data:
+                self.pictures = pictures_of(data["clips"][0])
+
+
+def pictures_of(clip):
+    """For each half second of play, what the player fetches: a sheet of frames and, now and then, slices of its map."""
+    wanted = [[sheet["url"]] for sheet in clip["sheets"]]
+    steps, batch = range(6, clip["length"], 6), clip["map"]["slices_a_request"] if clip["map"] else 0
+    for first in range(0, len(steps), batch) if batch else ():
+        asked = ",".join(map(str, steps[first : first + batch]))
+        wanted[steps[first] // FRAMES_A_SHEET].append(f"{clip['map']['url']}?steps={asked}")
+    return wanted
 
 
 def connect(url):
@@ -72,13 +86,15 @@ async def watch_replays(url, visitor):
     """A sheet is half a second of play. Like a browser, it fetches each only once."""
     seen = set()
     while True:
-        for path in list(visitor.sheets):
+        playing = visitor.pictures
+        for sheet, *slices in playing:
             due = time.monotonic() + 0.5
-            if path not in seen:
+            for path in {sheet, *(slices if playing == visitor.pictures else [])} - seen:
                 seen.add(path)
                 reader, writer = await asyncio.open_connection(*url.removeprefix("http://").split(":"))
                 writer.write(f"GET {path} HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n".encode())
-                assert b"PNG" in await reader.read()
+                answer = await reader.read()
+                assert b"PNG" in answer or path != sheet
                 writer.close()
             await asyncio.sleep(due - time.monotonic())
         await asyncio.sleep(0.9)
@@ -105,12 +121,13 @@ async def student(url, number, until, answers, trained):
             idle_moves = 0 if is_training else idle_moves + 1
             if idle_moves > 2:
                 me.query = re.sub(r"&seed=\d+", f"&seed={1000 * number + len(trained) % 900 + 1}", me.query)
-                await interact(due)  # fresh seeds, so that no cache has the pictures
+                await interact(due, is_link=True)  # fresh seeds, so that no cache has the pictures
                 await interact(time.monotonic(), "Train", trigger_value=True)
                 trained.append((number, re.search(r"id=(\w+)", me.query)[1]))
                 idle_moves = 0
             else:
-                await interact(due, "Seeds", string_array_value={"data": [rng.choice(["8", "10"])]})
+                edit = {"text": rng.choice(["8", "10"]), "turn": len(answers)}
+                await interact(due, "Seeds", json_value=json.dumps({"edit": edit}))
             assert "Something went wrong" not in me.text
             due = time.monotonic() + rng.uniform(2, 6)
         assert not watching.done(), watching.exception()

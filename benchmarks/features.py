@@ -129,7 +129,9 @@ def other_rows(page, url, folder):
         yield import_row(page, url, f"import a log of {rows:,} episodes", folder / "monitor.csv")
     for count, seeds in ((2, 10), (10, 20)):
         keys = [lab.train("reinforce", seed=SEED + 100 * number, seeds=seeds).id for number in range(count)]
-        on_page = partial(link_seconds, page, f"{url}/compare?ids={','.join(keys)}", f"{CURVE} && {says('Solve rate')}")
+        on_page = partial(
+            link_seconds, page, f"{url}/compare?ids={','.join(keys)}", f"{CURVE} && {says('Chance of solving')}"
+        )
         yield f"compare {count} experiments of {seeds} seeds", on_page, ["compare", *keys], partial(lab.compare, *keys)
 
     def sweep_on_page():

@@ -56,7 +56,7 @@ def draft(page, url, agent):
     page.get_by_text("Retrain as I change settings").click()
     page.wait_for_function(says("seeds solved"))
     page.wait_for_timeout(500)
-    ten_seeds = "document.querySelector('.js-plotly-plot').data.some(trace => trace.name == 'Previous')"
+    ten_seeds = "document.querySelector('.js-plotly-plot').data.some(trace => trace.uid == 'previous')"
     return page_seconds(page, press(page, "Seeds", "ArrowRight"), f"{ten_seeds} && {CURVE.replace('> 1', '> 4')}")
 
 
@@ -66,7 +66,7 @@ def replay_and_map(page, url):
         f"{url}/replay?id={lab.train('ppo', seed=int(time.time()) % 10**6, seeds=1).id}",
         f"{PLAYER}?.querySelector('[data-frame]')",
     )
-    picture = "document.querySelector('.lab-plot[aria-label=\"Policy map\"] image')?.href.baseVal"
+    picture = f"{PLAYER}.querySelector('.map polyline').getAttribute('points')"
     drawn = page_seconds(page, press(page, "Checkpoint (training steps)", "ArrowLeft"), changes(page, picture))
     page.wait_for_timeout(500)
     player = f"{PLAYER}.querySelector('.player')"
@@ -112,7 +112,7 @@ def main(page, url):
         "Replay": says("Every step (CSV)"),
         "Stress": says("% of the map"),
         "Play": says("New game"),
-        "Compare": says("Solve rate"),
+        "Compare": says("Chance of solving"),
         "Tune": says("runs:"),
         "Learn": says("Run the experiment"),
     }

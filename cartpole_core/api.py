@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_core.errors import LabError
-from cartpole_core.experiments.judging import TEST_EPISODES
 from cartpole_core.experiments.kinds import Experiment, Sweep
 from cartpole_core.experiments.recipes import seed_range
 from cartpole_core.jobs.pool import Pool, shared_pool
@@ -238,15 +237,15 @@ def stress(
     vary: Mapping[str, Sequence[object]],
     *,
     seed: int | None = None,
-    episodes: int = TEST_EPISODES,
+    episodes: int | None = None,
     endurance: bool = False,
 ) -> dict[str, Any]:
     """The kept policy's mean test score for every combination of the physics values in `vary`."""
-    from cartpole_core.analysis.stress import Endurance, StressMap
+    from cartpole_core.analysis.stress import EPISODES, Endurance, StressMap
 
     found = load(experiment)
     subject = policy(found, seed), found.recipe.task, found.recipe.samples, found.run(seed).seed
-    study = StressMap(*subject, vary, episodes)
+    study = StressMap(*subject, vary, EPISODES.default if episodes is None else episodes)
     study.work()
     document = {"id": found.id, "seed": subject[3], "judge": found.recipe.judge, **study.document()}
     if endurance:
@@ -266,12 +265,17 @@ def check(experiment: Named, on_progress: OnProgress = None) -> tuple[bool, str]
     return result
 
 
-def export(experiments: Named | Sequence[Named], path: str | PathLike[str], seed: int | None = None) -> None:
-    """Writes a .csv, .gif, .html, .onnx or .zip file."""
+def export(
+    experiments: Named | Sequence[Named], path: str | PathLike[str], seed: int | None = None, **style: object
+) -> None:
+    """Writes a .csv, .gif, .html, .onnx or .zip file, or a figure as .svg, .png or .pdf.
+
+    A figure takes the options `curve`, `against`, `smoothing`, `band` and `log`.
+    """
     from cartpole_core.exchange.exporting import export_file
 
     several = [experiments] if isinstance(experiments, Named) else experiments
-    export_file([load(each) for each in several], Path(path), seed)
+    export_file([load(each) for each in several], Path(path), seed, **style)
 
 
 def import_files(

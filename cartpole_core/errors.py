@@ -5,7 +5,14 @@ from difflib import get_close_matches
 
 
 class LabError(Exception):
-    """Something the user can put right. The message names the cause and the remedy."""
+    """Something the user can put right. The message names the cause and the remedy.
+
+    Pages show the message too, so a remedy that is a flag or a command goes in `in_a_terminal`.
+    """
+
+    def __init__(self, message: str, in_a_terminal: str = "") -> None:
+        super().__init__(message)
+        self.in_a_terminal = in_a_terminal
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> LabError:

@@ -18,6 +18,7 @@ Values = dict[str, Value]
 Declared = TypeVar("Declared")
 
 _ROUND_NUMBERS = (1, 1.5, 2, 3, 5, 7)
+_MOST_STOPS = 200
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -57,6 +58,9 @@ class Setting:
         if checked is None:
             raise LabError(f"{self.name} must be {self.allowed}, not {str(value)[:60]!r}.")
         return checked
+
+    def allows(self, value: object) -> bool:
+        return self._convert(value) is not None
 
     def _convert(self, value: object) -> Value | None:
         text = str(value).strip().lower()
@@ -156,3 +160,17 @@ def log_stops(setting: Setting, *also: Any) -> list[Any]:
         stops |= {2**power for power in range(13) if setting.high <= 4096}
     stops |= {setting.low, setting.high, float(setting.default), *also}
     return sorted({setting.kind(stop) for stop in stops if setting.low <= stop <= setting.high})
+
+
+def slider_stops(setting: Setting, *also: Any) -> list[Any]:
+    """The values that a slider passes through. A wide range of whole numbers has none, and is only typed."""
+    width = setting.high - setting.low
+    if setting.log:
+        return log_stops(setting, *also)
+    if setting.kind is int:
+        return list(range(int(setting.low), int(setting.high) + 1)) if width <= _MOST_STOPS else []
+    step = 10.0 ** math.floor(math.log10(width / 99))
+    step = min(step, 0.005) if setting.high <= 1 else step  # Discounts and decays live in the last hundredth.
+    step *= 5 if width / step > 2.5 * _MOST_STOPS else 1
+    inside = (round(place * step, 9) for place in range(math.ceil(setting.low / step), int(setting.high / step) + 1))
+    return sorted({*map(float, (setting.low, setting.high, *also)), *(each for each in inside if each <= setting.high)})

@@ -3,16 +3,16 @@
 import streamlit as st
 
 from cartpole_core.limits import MAX_COMPARED
-from cartpole_core.store import open_store
 from cartpole_core.ui.compare import imports, library, percentile, race, reproduce, results
-from cartpole_core.ui.live import find, history_of, live_part
+from cartpole_core.ui.live import live_part
+from cartpole_core.ui.session import open_view, session
+from cartpole_core.ui.views.lookup import find, history_of
 from cartpole_core.ui.widgets import layout
-from cartpole_core.ui.widgets.pickers import nothing_yet
 
-layout.heading("Compare", "Every experiment is kept here. Which solves more often, holds it, or learns sooner?")
-race.adopt_race_link()
-entries = open_store().library.entries()
-chosen = library.chosen_ids(entries)
+view = open_view(session().compare)
+layout.page_heading("Compare", "Every experiment is kept here. Which solves more often, holds it, or learns sooner?")
+layout.warnings(view.problems)
+race.set_up_race(view)
 tabs = [library.LIBRARY, library.RACE, library.IMPORT, library.BIN]
 library_tab, *other_tabs = st.tabs(tabs, key="compare tab", on_change="rerun")
 for tab, panel in zip(other_tabs, [race.race_panel, imports.import_panel, library.bin_panel], strict=True):
@@ -22,15 +22,9 @@ for tab, panel in zip(other_tabs, [race.race_panel, imports.import_panel, librar
             layout.show_reported()
         st.stop()
 
-experiments = list(filter(None, map(find, chosen)))
 with library_tab:
-    if entries:
-        library.library_table(entries, chosen)
-    else:
-        nothing_yet("compare")
-    if entries or st.session_state.get("just_deleted"):
-        library.library_actions(experiments)
-compared = [each for each in experiments if each.kind != "sweep"]
+    library.library_panel(view)
+compared = [each for each in map(find, view.compared) if each and each.kind != "sweep"]
 if len(compared) > MAX_COMPARED:
     layout.notice(f"Tick at most {MAX_COMPARED} experiments to compare them.", "warning")
     compared = []

@@ -2,20 +2,24 @@
 
 import streamlit as st
 
+from cartpole_core.program import NAME, program
 from cartpole_core.ui import learn
+from cartpole_core.ui.session import open_view, session
 from cartpole_core.ui.widgets import layout
 
-lesson = learn.choose_lesson()
-layout.heading(lesson.title)
+view = open_view(session().learn)
+lesson = view.lesson
+learn.lesson_list(view)
+layout.page_heading(lesson.title)
+layout.warnings(view.problems)
 reading, doing = st.columns(2, gap="large")
 with reading:
-    st.markdown(lesson.text)
-    if lesson.extra == "words":
-        learn.live_cart()
-    elif lesson.extra:
+    st.markdown(lesson.text.replace(NAME, program()))
+    if lesson.extra:
         learn.worked_example(lesson.extra)
 with doing:
+    learn.picture(lesson)
     with st.container(border=True):
         learn.prediction(lesson)
-    learn.next_button(lesson)
+    learn.next_button(view)
 learn.code_panel(lesson)

@@ -3,13 +3,16 @@
 import streamlit as st
 
 from cartpole_core.ui import play
+from cartpole_core.ui.session import open_view, session
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import menu
 
-layout.heading("Play", "Keep the pole up with the arrow keys, and see whether you can beat an agent.")
+view = open_view(session().play)
+layout.page_heading("Play", "Keep the pole up with the arrow keys, and see whether you can beat an agent.")
+layout.warnings([*view.problems, *view.notices])
 game_side, options_side = st.columns([3, 2], gap="medium")
 with options_side:
-    opponent = play.choose_opponent()
+    play.opponent_controls(view)
     pace = menu(
         "Pace",
         play.PACES,
@@ -19,12 +22,12 @@ with options_side:
     hint = st.toggle(
         "Show what the agent would do", key="hint", persist_state="session", help="Lights up its choice at each step."
     )
-    st.button("New game", type="primary", icon=":material/restart_alt:", on_click=play.new_game, shortcut="N")
+    st.button("New game", type="primary", icon=":material/restart_alt:", on_click=view.new_game, shortcut="N")
 with game_side:
-    game, episode = play.game_panel(opponent, pace, hint)
+    play.game_panel(view, pace, hint)
 with options_side:
-    if game.ending:
-        play.result_panel(game, opponent, episode)
+    if (game := view.match.game).ending:
+        play.result_panel(view)
     else:
         layout.small_print(
             "Every step is a push, left or right: there is no standing still. Push towards the side that the pole is "

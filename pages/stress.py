@@ -3,27 +3,21 @@
 import streamlit as st
 
 from cartpole_core.ui import stress
+from cartpole_core.ui.session import open_view, session
 from cartpole_core.ui.widgets import layout
-from cartpole_core.ui.widgets.pickers import nothing_yet
+from cartpole_core.ui.widgets.lineup import stop_unless_there_is_a_policy
 
-layout.heading("Stress", "Does a trained policy still balance when the world changes?")
+view = open_view(session().stress)
+layout.page_heading("Stress", "Does a trained policy still balance when the world changes?")
+layout.warnings(view.problems)
+stop_unless_there_is_a_policy(view.lineup, "stress", wants_untrained=False)
 with st.sidebar:
-    subjects = stress.choose_subjects()
-if subjects is None:
-    nothing_yet("stress")
-    st.stop()
-
-layout.phone_hint("Tap » at the top to choose experiments and what to vary.")
-with st.sidebar:
-    vary, episodes = stress.choose_grid()
-if not subjects:
-    layout.notice("Choose an experiment that has a policy in the sidebar.")
-    st.stop()
+    stress.grid_controls(view)
 
 maps, endurance = st.tabs(["Other physics", "Endurance"], key="stress tab", on_change="rerun")
 if maps.open:
     with maps:
-        stress.maps_panel(subjects, vary, episodes)
+        stress.maps_panel(view)
 else:
     with endurance:
-        stress.endurance_panel(subjects)
+        stress.endurance_panel(view)

@@ -4,63 +4,41 @@ import streamlit as st
 
 from cartpole_core.agents.registry import get_agent
 from cartpole_core.jobs import warm_up
-from cartpole_core.ui.live import find, history_of, live_part
-from cartpole_core.ui.session import session
-from cartpole_core.ui.train import results
-from cartpole_core.ui.train.actions import action_bar, draft_if_changed, pace_control
+from cartpole_core.ui.live import live_part
+from cartpole_core.ui.session import open_view, session
+from cartpole_core.ui.train import preview, results
+from cartpole_core.ui.train.actions import action_bar, pace_control
+from cartpole_core.ui.views.lookup import history_of
 from cartpole_core.ui.widgets import layout
-from cartpole_core.ui.widgets.setup_form import (
-    adopt_address,
-    current_setup,
-    setup_form,
-    stop_if_agent_is_broken,
-    write_address,
-)
-from cartpole_core.ui.widgets.verdict import notes_panel
+from cartpole_core.ui.widgets.setup_form import setup_form, stop_if_agent_is_broken
 
-state = session()
-adopt_address()
+view = open_view(session().train)
 stop_if_agent_is_broken()
-setup = current_setup()
+setup, shown, latest = view.setup, view.shown, view.latest
 agent = get_agent(setup.recipe.agent)
-draft_if_changed(setup)
 with st.sidebar:
     setup_form(setup, pace_control)
 
-layout.heading(agent.title, agent.summary)
+is_this_agents = shown is None or shown.recipe.agent == agent.key
+layout.page_heading(*((agent.title, agent.summary) if is_this_agents else ("An agent that is not on this server",)))
 layout.phone_hint("Tap » at the top to choose an agent and its settings.")
-with st.container():
-    for problem in state.link_problems:
-        layout.notice(problem, "warning", lead="Part of the set-up was left out.")
-    shown = find(state.experiment)
-    if state.experiment and not (shown and shown.kind in ("training", "draft")):
-        layout.notice("That experiment is no longer in this library. Train runs its set-up again.")
-        shown = state.experiment = None
-write_address(setup, state.experiment)
+layout.warnings(view.problems)
+action_bar(view, shown, latest)
+
+
+def is_live() -> bool:
+    return bool(latest and latest.is_live) or warm_up.is_running.is_set()
 
 
 def draw() -> bool:
-    experiment, previous = find(state.experiment), find(state.ghost)
-    history = history_of(experiment) if experiment else None
-    is_warming = history is None and warm_up.is_running.is_set()
-    action_bar(experiment)
-    with st.container():
-        if history:
-            results.verdict_panel(history.experiment, setup.recipe)
-            notes_panel(history)
-        else:
-            results.welcome(is_warming)
-    curve, replay = st.columns([3, 2], gap="medium")
-    with curve:
-        results.curve_panel(setup.recipe, history, history_of(previous) if previous else None)
-    with replay:
-        if history and not (agent.fixed_policy and history.experiment.recipe != setup.recipe):
-            results.replay_panel(history)
-        else:
-            results.preview_panel(setup.recipe, setup.seeds[0])
-    if history:
-        results.curve_legend(history)
-    return experiment.is_live if experiment else is_warming
+    now = view.latest
+    if (now and (now.id, now.status)) != (latest and (latest.id, latest.status)):
+        st.rerun()  # The buttons depend on it.
+    if now and shown:
+        results.results_panel(view, history_of(now))
+    else:
+        preview.first_screen(view, setup)
+    return is_live()
 
 
-live_part(draw, shown.is_live if shown else warm_up.is_running.is_set(), 0.25 if shown else 0.5)
+live_part(draw, is_live(), 0.25 if latest and latest.is_live else 0.5)

@@ -7,7 +7,7 @@ import pytest
 from tests.harness import ROOT
 
 FLOORS = [
-    {"errors", "limits", "home", "__version__"},
+    {"errors", "limits", "home", "program", "__version__"},
     {"settings", "jit", "kernel_cache", "shared_code"},
     {"world"},
     {"nn"},
@@ -62,6 +62,7 @@ def test_imports_point_down_and_each_library_stays_on_its_floor():
         libraries = {name.split(".")[0] for name in imports_of(source)}
         assert reaches_up(part, source) == [], path
         assert "streamlit" not in libraries or part == "ui" or path.name == "launch.py", path
+        assert path.parent.name != "views" or not ("streamlit" in libraries or "ui.widgets" in source), path
         assert part == "store" or not ("sqlite3" in libraries or ".execute" in source), path
         assert "concurrent" not in libraries, f"{path}: all parallel work goes through the pool"
     for page in (ROOT / "pages").glob("*.py"):

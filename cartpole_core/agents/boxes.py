@@ -84,21 +84,21 @@ def _cut(label: str, high: float) -> Setting:
 # fmt: off
 class Settings(NamedTuple):
     actor_rate: Annotated[float, Setting(
-        "Actor's rate",
+        "Actor's rate (α)",
         "How fast preferences change. High rates drown the noise, so that it stops exploring.",
         0.001, 10_000, log=True, main=True,
     )] = 0.02
     critic_rate: Annotated[float, Setting(
-        "Critic's rate", "How fast its sense of danger changes. Too high makes the critic erratic.",
+        "Critic's rate (β)", "How fast its sense of danger changes. Too high makes the critic erratic.",
         0.001, 2, log=True, main=True,
     )] = 0.1
     noise: Annotated[float, Setting(
-        "Noise", "Added to a box's preference at each choice. This is how it explores.",
+        "Noise (σ)", "Added to a box's preference at each choice. This is how it explores.",
         0.0001, 10, log=True,
     )] = 0.01
     discount: Annotated[float, shared.DISCOUNT] = 0.99
-    actor_trace: Annotated[float, Setting("Actor's trace decay", _TRACE, 0, 0.999, main=True)] = 0.8
-    critic_trace: Annotated[float, Setting("Critic's trace decay", _TRACE, 0, 0.999)] = 0.8
+    actor_trace: Annotated[float, Setting("Actor's trace decay (δ)", _TRACE, 0, 0.999, main=True)] = 0.8
+    critic_trace: Annotated[float, Setting("Critic's trace decay (λ)", _TRACE, 0, 0.999)] = 0.8
     position_cut: Annotated[float, _cut("Position cut (m)", 5)] = 0.8
     velocity_cut: Annotated[float, _cut("Velocity cut (m/s)", 5)] = 0.5
     inner_angle_cut: Annotated[float, _cut("Inner angle cut (°)", 20)] = 3.0

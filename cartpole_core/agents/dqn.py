@@ -212,13 +212,13 @@ class Settings(NamedTuple):
         1, 100_000, log=True,
     )] = 64
     double_q: Annotated[bool, Setting(
-        "Double Q",
+        "Double Q-learning",
         "The network picks the next push and the target network values it, which curbs overestimates.",
     )] = True
     discount: Annotated[float, replace(shared.DISCOUNT, high=0.9999)] = 0.99
     optimism: Annotated[float, shared.OPTIMISM] = 1.0
     lookahead: Annotated[int, Setting(
-        "Lookahead steps (n)",
+        "Lookahead (n-step)",
         "The n of n-step returns: real steps counted before trusting the network's estimate. More spreads "
         "news of a fall faster, but counts old and random pushes as its own.",
         1, 32,

@@ -60,7 +60,7 @@ def climb(
 # fmt: off
 class Settings(NamedTuple):
     noise: Annotated[float, Setting(
-        "Noise", "How far a candidate strays from the best. Too low gets stuck; too high is guessing.",
+        "Noise (σ)", "How far a candidate strays from the best. Too low gets stuck; too high is guessing.",
         0.001, WIDEST_NOISE, log=True, main=True,
     )] = 0.1
     noise_growth: Annotated[float, Setting(

@@ -232,7 +232,7 @@ def list_minibatches(settings: Settings) -> np.ndarray:
 class Settings(NamedTuple):
     learning_rate: Annotated[float, networks.LEARNING_RATE] = 5e-3
     clip: Annotated[float, Setting(
-        "Clip",
+        "Clip (ε)",
         "The change in a push's chance beyond which it earns no more credit. Annealing shrinks it too. "
         "Too low is slow; too high can undo it all, and a clip that is never reached does nothing.",
         0.01, 10, log=True, main=True,
@@ -258,10 +258,10 @@ class Settings(NamedTuple):
         "Standardise advantages", "Shifts each batch's advantages to mean 0 and spread 1."
     )] = True
     entropy_bonus: Annotated[float, Setting(
-        "Entropy bonus", "A reward for staying undecided. Too high never commits.", 0, 0.5
+        "Entropy bonus (c₂)", "A reward for staying undecided. Too high never commits.", 0, 0.5
     )] = 0.0
     value_weight: Annotated[float, Setting(
-        "Value weight", "c₁, the weight of the critic's loss. It acts mainly through the gradient limit.",
+        "Value weight (c₁)", "The weight of the critic's loss. It acts mainly through the gradient limit.",
         0.001, 10, log=True
     )] = 0.5
     max_gradient_norm: Annotated[float, networks.MAX_GRADIENT_NORM] = 0.5

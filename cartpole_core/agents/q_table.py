@@ -84,11 +84,11 @@ class Settings(NamedTuple):
         choices=("q-learning", "sarsa"), main=True,
     )] = Q_LEARNING
     learning_rate: Annotated[float, Setting(
-        "Learning rate", "How far a value moves to each new estimate. Too high never settles.",
+        "Learning rate (α)", "How far a value moves to each new estimate. Too high never settles.",
         0.001, 1, log=True, main=True,
     )] = 0.1
     final_rate: Annotated[float, Setting(
-        "Learning rate at last", "The rate moves to this in a straight line, so that values settle.",
+        "Learning rate at last (α)", "The rate moves to this in a straight line, so that values settle.",
         0.0001, 1, log=True,
     )] = 0.01
     rate_steps: Annotated[int, Setting(
@@ -114,7 +114,7 @@ def idle_settings(settings: Settings) -> Iterator[tuple[str, str]]:
 
 AGENT = Agent(
     "q-table",
-    "Table of values",
+    "Q-learning with a table",
     "Sorts what it sees into bins, and learns in a table what each push is worth there.",
     Settings,
     learn,

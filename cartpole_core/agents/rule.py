@@ -14,8 +14,8 @@ def _weight(label: str, when: str) -> Setting:
 
 class Settings(NamedTuple):
     position: Annotated[float, _weight("Position weight", "when the cart is right of centre")] = 0
-    velocity: Annotated[float, _weight("Velocity weight", "when the cart moves right")] = -1
-    angle: Annotated[float, _weight("Angle weight", "when the pole leans right")] = 0
+    velocity: Annotated[float, _weight("Velocity weight", "when the cart moves right")] = 0
+    angle: Annotated[float, _weight("Angle weight", "when the pole leans right")] = 1
     angular_velocity: Annotated[float, _weight("Spin weight", "when the pole swings right")] = 0
     bias: Annotated[float, _weight("Bias", "when nothing else decides")] = 0
 

@@ -16,13 +16,20 @@ from cartpole_core.limits import MAX_COMPARED
 
 COLUMNS = (
     "Experiment",
-    "Judge",
+    "Judged",
     "Seeds solved",
-    "Solve rate (95% interval)",
-    "Test score, middle half (95% interval)",
-    "Steps to solve (median)",
-    "Collapsed after passing",
-    "Sooner than the leader",
+    "Chance of solving",
+    "Typical test score",
+    "Typical steps to solve",
+    "Lost it after passing",
+    "Learns sooner than the leader",
+)
+COLUMNS_MEAN = (
+    "Brackets give the range in which the true figure probably lies (a 95% interval); more seeds narrow it. "
+    "The typical score is the mean of the middle half of the seeds, and has a range from eight seeds up. "
+    "The typical steps are the median seed's: unsolved seeds count as slowest, and failed ones score 0. "
+    "A seed lost it, or collapsed, if validation fell below half after passing. "
+    "The last column sets each of its seeds against each of the leader's."
 )
 
 
@@ -153,7 +160,11 @@ def _cells(row: Row, leader: str) -> list[str]:
         f"{row.solved:,} of {row.seeds:,}" + (f" ({row.left_out:,} left out)" if row.left_out else ""),
         "{:.0%} ({:.0%} to {:.0%})".format(row.solved / row.seeds, *row.solve_interval),
         score,
-        "never" if row.steps_to_solve is None else as_text(row.steps_to_solve, 0),
+        as_text(row.steps_to_solve, 0)
+        if row.steps_to_solve is not None
+        else "too few solved"
+        if row.solved
+        else "never",
         f"{row.collapsed:,} of {row.passed:,}" if row.passed else "–",
         f"{row.beats[leader]:.0%} of pairs" if leader in row.beats else "–",
     ]

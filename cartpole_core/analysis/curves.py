@@ -1,4 +1,4 @@
-"""Curves over many seeds: smoothed, put on one grid, and summarised as a median and a band."""
+"""Curves over many seeds: smoothed, put on one grid, and summarised as a line and a band."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -12,6 +12,12 @@ AXIS_TITLES: dict[Axis, str] = {
     "steps": "Training steps",
     "episodes": "Training episodes",
     "seconds": "Training time (s)",
+}
+# The ways to sum up many seeds: what the line is, and what its band covers.
+SUMMARIES = {
+    "quartiles": ("median", "the middle half of the seeds"),
+    "deviation": ("mean", "one standard deviation to either side"),
+    "range": ("mean", "the lowest seed to the highest"),
 }
 DEFAULT_WINDOW = 20
 GRID_POINTS = 300
@@ -29,8 +35,8 @@ class Band(NamedTuple):
     x: np.ndarray
     seeds: np.ndarray  # [seeds, points]; NaN where a seed has no value
     ends: np.ndarray  # each seed's last real x
-    low: np.ndarray  # the lower quartile
-    median: np.ndarray
+    low: np.ndarray
+    centre: np.ndarray
     high: np.ndarray
 
 
@@ -50,7 +56,16 @@ def quartiles(rows: np.ndarray) -> np.ndarray:
     return below + (above - below) * (place % 1)
 
 
-def band(lines: Sequence[Line]) -> Band | None:
+def _summarised(rows: np.ndarray, summary: str) -> np.ndarray:
+    if summary == "quartiles":
+        return quartiles(rows)
+    known = np.ma.masked_invalid(rows)
+    mean, deviation = known.mean(axis=0), known.std(axis=0, ddof=1).filled(0)
+    low, high = (known.min(axis=0), known.max(axis=0)) if summary == "range" else (mean - deviation, mean + deviation)
+    return np.ma.stack([low, mean, high]).filled(np.nan)
+
+
+def band(lines: Sequence[Line], summary: str = "quartiles") -> Band | None:
     """A seed that has ended keeps its last value.
 
     Dropping it would leave only the slow seeds, and the median would fall for no other reason.
@@ -69,7 +84,7 @@ def band(lines: Sequence[Line]) -> Band | None:
     else:
         grid = np.linspace(first, last, GRID_POINTS)
     rows = np.array([np.interp(grid, x, y, right=y[-1] if is_complete else np.nan) for x, y, is_complete in lines])
-    return Band(grid, rows, ends, *quartiles(rows))
+    return Band(grid, rows, ends, *_summarised(rows, summary))
 
 
 def _complete(history: History) -> dict[int, bool]:

@@ -6,20 +6,21 @@
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.analysis.replays import Start
 from cartpole_core.analysis.verdict import count
+from cartpole_core.analysis.wording import settings_of, value_text
 from cartpole_core.experiments.judging import best_checkpoint, collapses, is_untrained
 from cartpole_core.experiments.kinds import History
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import RunResult
 from cartpole_core.policies.forms import from_bytes
 from cartpole_core.policies.rollout import Rollout
-from cartpole_core.settings import plain
+from cartpole_core.settings import Setting, Value, plain, show
 from cartpole_core.store import open_store
 from cartpole_core.world.task import OFF_TRACK, Task
 
@@ -32,7 +33,8 @@ class Note(NamedTuple):
     key: str
     statement: str
     evidence: str
-    advice: str
+    advice: str  # in the words of the sliders
+    tries: str = ""  # the same as NAME=VALUE, for a command
 
 
 # Two figures that show the symptom in one run, or None if the run does not have it.
@@ -105,14 +107,54 @@ def _drifts(history: History, run: RunResult) -> Sign:
     return (off_track, failed) if off_track > failed / 2 else None
 
 
+# Given a setting and its value: the values to try in its place.
+Remedy = Callable[[Setting, Any], list[Value]]
+
+
+def _scaled(*factors: float) -> Remedy:
+    """Within the setting's range, so that no advice asks for what a slider cannot give."""
+
+    def remedy(setting: Setting, value: Any) -> list[Value]:
+        wanted = (min(max(float(f"{value * factor:.2g}"), setting.low), setting.high) for factor in factors)
+        return [setting.kind(each) for each in wanted] if setting.is_number else []
+
+    return remedy
+
+
+def _higher(setting: Setting, value: Any) -> list[Value]:
+    """A discount's room is in its distance from 1, and a weight of 0 or less cannot be doubled."""
+    if setting.name == "discount":
+        return [min(round(1 - (1 - value) / 3, 4), setting.high)]
+    return _scaled(2 if setting.kind is int else 3)(setting, value if value > 0 else 0.1)
+
+
+def _switched_on(setting: Setting, _: Any) -> list[Value]:
+    return [True] if setting.kind is bool else []
+
+
 class _Check(NamedTuple):
     sign: Callable[[History, RunResult], Sign]
     statement: str
     evidence: str
-    advice: str
-    settings: tuple[str, ...] = ()  # the advice names the first of these that the agent has
+    advice: str = ""
+    remedies: dict[str, Remedy] | None = None  # by setting: the advice names the first that can still be changed so
 
 
+def _what_to_try(check: _Check, recipe: Recipe) -> tuple[str, str]:
+    declared = settings_of(recipe.agent)
+    for name, remedy in (check.remedies or {}).items():
+        if name in declared and name in recipe.settings and declared[name].allows(now := recipe.settings[name]):
+            setting = declared[name]
+            if values := [each for each in remedy(setting, now) if each != now and setting.allows(each)]:
+                choices = " or ".join(map(value_text, values))
+                return (
+                    f"Try “{setting.label}” {'' if setting.kind is bool else 'at '}{choices}.",
+                    f"{name}={show(values[0])}",
+                )
+    return "", ""
+
+
+_LOWER_RATE = dict.fromkeys(_RATES, _scaled(1 / 3))
 CHECKS = {
     "untrained": _Check(
         _untrained,
@@ -130,22 +172,20 @@ CHECKS = {
         _collapsed_for_good,
         "It collapsed, and ended that way.",
         "validation fell from {:.0f} to {:.0f} by the end",
-        "The kept checkpoint is unharmed. Try a lower {}.",
-        _RATES,
+        "The kept checkpoint is unharmed.",
+        _LOWER_RATE,
     ),
     "never-improved": _Check(
         _never_improved,
         "It never improved.",
         "training scores went from {:.0f} to {:.0f}",
-        "Try {} ten times higher, and ten times lower.",
-        _RATES,
+        remedies=dict.fromkeys(_RATES, _scaled(10, 0.1)),
     ),
     "overvalued": _Check(
         _overvalued,
         "Its values exceed what the discount allows.",
         "they reached {:,.0f}, where {:,.0f} is the most possible",
-        "Try double_q with use_target, or a lower {}.",
-        _RATES,
+        remedies={"use_target": _switched_on, "double_q": _switched_on, **_LOWER_RATE},
     ),
     "still-improving": _Check(
         _still_improving,
@@ -157,8 +197,8 @@ CHECKS = {
         _drifts,
         "Most failures are drift off the track.",
         "the pole was still up in {:.0f} of {:.0f} failed test episodes",
-        "It must heed where the cart is going: try a higher {}.",
-        ("position_cost", "velocity", "velocity_bins", "full_episodes", "discount"),
+        "It must heed where the cart is going.",
+        dict.fromkeys(("position_cost", "velocity", "velocity_bins", "full_episodes", "discount"), _higher),
     ),
 }
 
@@ -187,7 +227,6 @@ def notes_on(history: History) -> Iterator[Note]:
         signs = [sign for run in runs if (sign := check.sign(history, run))]
         if len(signs) >= _SHARE_OF_SEEDS * len(runs):
             typical = check.evidence.format(*map(median, zip(*signs, strict=True)))
-            setting = next((name for name in check.settings if name in experiment.recipe.settings), None)
-            advice = check.advice.format(setting) if setting or not check.settings else ""
+            suggestion, tries = _what_to_try(check, experiment.recipe)
             evidence = f"In {len(signs)} of {count(len(runs), 'seed')}; typically {typical}."
-            yield Note(key, check.statement, evidence, advice)
+            yield Note(key, check.statement, evidence, f"{check.advice} {suggestion}".strip(), tries)

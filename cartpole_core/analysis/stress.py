@@ -7,18 +7,19 @@ import time
 from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartpole_core.analysis.replays import Start
+from cartpole_core.analysis.replays import Start, scores_of
 from cartpole_core.errors import LabError, unknown
+from cartpole_core.experiments.judging import TEST_EPISODES
 from cartpole_core.jobs.job import Batch
 from cartpole_core.jobs.pool import shared_pool
 from cartpole_core.limits import MAX_STRESS_CELLS, MAX_STRESS_EPISODES
 from cartpole_core.policies.forms import Policy
 from cartpole_core.policies.rollout import Rollout, episode_scores
-from cartpole_core.settings import Setting, Values, as_list, fields
+from cartpole_core.settings import Setting, Value, Values, as_list, fields, spread
 from cartpole_core.world.task import TIME_LIMIT, Physics, Task
 
 EPISODES = Setting(
@@ -29,13 +30,13 @@ EPISODES = Setting(
     log=True,
     name="episodes",
     kind=int,
-    default=50,
+    default=TEST_EPISODES,
 )
 ENDURANCE_STEPS, ENDURANCE_EPISODES = 100_000, 16
 
 # Where the interesting part of each map usually lies.
 USUAL_RANGES = {
-    "pole_length": (0.1, 10.0),
+    "pole_length": (0.0625, 8.0),
     "force": (1.0, 100.0),
     "pole_mass": (0.01, 10.0),
     "cart_mass": (0.1, 10.0),
@@ -44,6 +45,35 @@ USUAL_RANGES = {
     "sensor_noise": (0.0, 0.28),
     "action_delay": (0, 14),
 }
+
+
+def axis_values(setting: Setting, low: float, high: float, count: int, trained: float) -> list[Value]:
+    """About `count` values in a range, in step with the trained one, so that it and its double are among them."""
+    if not (trained and low < high) or setting.kind is int:
+        return spread(setting, setting.kind(low), setting.kind(high), count)
+    ends = [math.log2(end / trained) if setting.log else end / trained - 1 for end in (low, high)]
+    step = (ends[1] - ends[0]) / max(count - 1, 1)
+    step = 1 / round(1 / step) if step < 1 else float(round(step))
+    places = step * np.arange(math.ceil(ends[0] / step - 1e-9), math.floor(ends[1] / step + 1e-9) + 1)
+    places = places.round(9)
+    exact = trained * (2**places if setting.log else 1 + places)
+    rounded = (each if place.is_integer() else float(f"{each:.3g}") for each, place in zip(exact, places, strict=True))
+    values = dict.fromkeys(min(max(round(float(each), 9), low), high) for each in rounded)
+    return list(values) if len(values) > 1 else spread(setting, low, high, count)
+
+
+class CellEpisode(NamedTuple):
+    start: Start
+    mean: float
+    short: int  # episodes that scored below the pass mark
+
+
+def telling_episode(policy: bytes, task: Task, among: Start, sample: bool) -> CellEpisode:
+    """The median episode of a cell that passes. Of one that fails, the median of those that fell short."""
+    found = scores_of(policy, task, among, sample)
+    order, short = np.argsort(found, kind="stable"), int((found < task.pass_mark).sum())
+    candidates = len(found) if found.mean() >= task.pass_mark else short
+    return CellEpisode(among._replace(which=int(order[(candidates - 1) // 2])), float(found.mean()), short)
 
 
 class Study(ABC):

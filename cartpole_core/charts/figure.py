@@ -60,7 +60,6 @@ def line(name: str, x: Any, y: Any, colour: str, width: float = 2, dash: str = "
 
 
 def shading(name: str, band: Band, colour: str, **more: Any) -> Trace:
-    """The middle half of the seeds."""
     x, y = np.concatenate([band.x, band.x[::-1]]), np.concatenate([band.high, band.low[::-1]])
     fill = {"fill": "toself", "fillcolor": translucent(colour, 0.18), "hoverinfo": "skip"}
     return line(name, x, y, colour, width=0, **fill, **more)

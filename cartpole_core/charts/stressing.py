@@ -1,36 +1,58 @@
 """Stress maps and endurance."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from cartpole_core.analysis.stress import ENDURANCE_STEPS, StressMap
+from cartpole_core.analysis.wording import physics_in_words
 from cartpole_core.charts.colours import RED
 from cartpole_core.charts.figure import Figure, axis, figure, heat_map, line, text
-from cartpole_core.settings import fields
+from cartpole_core.settings import Value, Values, fields, plain, show
 from cartpole_core.world.task import Physics
 
+_MOST_TICKS = 8
 
-def stress_chart(study: StressMap, chosen: Sequence[float] | None) -> Figure:
-    (x_name, x), (y_name, y) = study.axes.items()
-    heat = heat_map(
-        np.array(x, float), np.array(y, float), study.means.T, "mean score", zmin=0, zmax=study.task.best_score
-    )
-    heat["hovertemplate"] = f"{x_name} %{{x}}, {y_name} %{{y}}<br>mean score %{{z:.1f}}<extra></extra>".replace(
-        "_", " "
-    )
-    trained = [getattr(study.task.physics, name) for name in study.axes]
-    marks = [("Trained here", "star", trained)] + ([("Replaying", "square-open", chosen)] if chosen else [])
-    look = {"size": 14, "color": RED, "line": {"color": "white", "width": 1.5}}
-    points = [
-        line(name, [at[0]], [at[1]], "white", hoverinfo="skip", cliponaxis=False, marker={"symbol": symbol, **look})
-        for name, symbol, at in marks
+
+def is_on_map(study: StressMap, point: Sequence[Any]) -> bool:
+    return all(min(values) <= at <= max(values) for values, at in zip(study.axes.values(), point, strict=True))  # type: ignore[type-var]
+
+
+def _cell_words(study: StressMap, cell: Values, mean: float) -> str:
+    trained = plain(study.task.physics)
+    lines = [
+        physics_in_words({name: value}) + (f": {value / trained[name]:.3g} × as trained" if trained[name] else "")  # type: ignore[operator]
+        for name, value in cell.items()
     ]
+    return "<br>".join([*lines, f"Mean score {mean:.1f}: {'passes' if mean >= study.task.pass_mark else 'fails'}"])
+
+
+def stress_chart(study: StressMap, chosen: Sequence[Value] | None) -> Figure:
+    (x_name, x), (y_name, y) = ((name, np.array(values, float)) for name, values in study.axes.items())
+    words = [_cell_words(study, cell, mean) for cell, mean in zip(study.cells, study.means.flat, strict=True)]
+    heat = heat_map(x, y, study.means.T, "mean score", zmin=0, zmax=study.task.best_score)
+    heat |= {"text": np.reshape(words, study.means.shape).T.tolist(), "hovertemplate": "%{text}<extra></extra>"}
+    across, up = np.nonzero(study.means >= study.task.pass_mark)
+    tick = {"symbol": "circle", "size": min(90 / max(len(x), len(y)), 7), "color": "#0a6148"}
+    marked: dict[str, Any] = {"mode": "markers", "hoverinfo": "skip"}
+    points = [line("Passes", x[across], y[up], "white", marker=tick, **marked)]
+    trained = [getattr(study.task.physics, name) for name in study.axes]
+    look = {"size": 14, "color": RED, "line": {"color": "white", "width": 1.5}}
+    for name, symbol, at in (("Trained here", "star", trained), ("Replaying", "square-open", chosen)):
+        if at and is_on_map(study, at):
+            points.append(line(name, at[:1], at[1:], "white", marker={"symbol": symbol, **look}, **marked))
 
     def scale(name: str) -> dict[str, object]:
         setting = fields(Physics)[name]
-        ticks = {"type": "log", "dtick": "D2", "minorloglabels": "complete"} if setting.log else {}
-        return axis(setting.label, showgrid=False, **ticks)
+        trained, values = plain(study.task.physics)[name], study.axes[name]
+        every = -(-len(values) // _MOST_TICKS)
+        ticks = values[values.index(trained) % every if trained in values else 0 :: every]
+        named: dict[str, Any] = {"tickvals": ticks, "ticktext": list(map(show, ticks))}
+        places = np.log10(np.array(values, float)) if setting.log else np.array(values, float)
+        if len(places) > 1:  # The markers would otherwise add a margin.
+            named["range"] = [1.5 * places[0] - 0.5 * places[1], 1.5 * places[-1] - 0.5 * places[-2]]
+        return axis(setting.label, showgrid=False, type="log" if setting.log else "linear", **named)
 
     return figure([heat, *points], scale(x_name), scale(y_name), hovermode="closest", showlegend=True)
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from cartpole_core.analysis.curves import Band, Line, band, quartiles
-from cartpole_core.charts.colours import BLUE, GREY, ORANGE, RED
-from cartpole_core.charts.figure import Figure, Trace, axis, figure, heat_map, level, line, shading, text
-from cartpole_core.charts.training import score_axis, single_seeds
+from cartpole_core.charts.colours import BLUE, GREY, ORANGE, PALETTE, RED
+from cartpole_core.charts.figure import Figure, Trace, axis, figure, heat_map, line, shading, text
+from cartpole_core.charts.overlay import VALIDATION, Curve, Overlay, Style, overlay_chart
 from cartpole_core.settings import Setting, Value, show
 from cartpole_core.world.task import Task
 
@@ -117,11 +117,23 @@ def importance_chart(shares: Mapping[str, float]) -> Figure:
     )
 
 
-def cell_chart(task: Task, curves: Sequence[np.ndarray]) -> Figure:
-    """`curves` holds each seed's steps and validation scores."""
-    spread, traces = band([Line(steps, scores, True) for steps, scores in curves]), []
-    if spread:
-        traces = [single_seeds(spread, ORANGE), shading("Middle half", spread, ORANGE)]
-        traces.append(line("Validation", spread.x, spread.median, ORANGE, 2.4))
-    shapes = [level(task.pass_mark, f"pass mark {task.pass_mark:g}")]
-    return figure(traces, axis("Training steps"), score_axis(task), shapes=shapes, showlegend=True)
+def cells_chart(task: Task, cells: Mapping[str, Sequence[np.ndarray]]) -> Figure:
+    """By a cell's name: each seed's steps and validation scores."""
+    bands = {name: band([Line(steps, scores, True) for steps, scores in seeds]) for name, seeds in cells.items()}
+    curves = [
+        Curve("cell" + name.encode().hex(), name, colour, found)
+        for (name, found), colour in zip(bands.items(), PALETTE, strict=False)
+        if found
+    ]
+    return overlay_chart(Overlay(curves, Style(VALIDATION), "Validation score", [task.pass_mark]))
+
+
+def mark_chosen(chart: Figure, points: Sequence[tuple[float, ...]]) -> None:
+    """Rings the chosen cells, in the colours of their curves."""
+    rings = {"symbol": "circle-open", "size": 20, "line": {"width": 3}, "color": list(PALETTE[: len(points)])}
+    x, y = [x for x, _ in points], [y for _, y in points]
+    halo = {"symbol": "circle-open", "size": 20, "line": {"width": 7}, "color": "white"}
+    quiet: Trace = {"mode": "markers", "hoverinfo": "skip", "showlegend": False}
+    chart["data"] += [
+        line(name, x, y, GREY, marker=look, **quiet) for name, look in (("Halo", halo), ("Chosen", rings))
+    ]

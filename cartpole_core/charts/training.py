@@ -1,5 +1,7 @@
 """The reward curve of one experiment, and its diagnostics."""
 
+import textwrap
+
 import numpy as np
 
 from cartpole_core.analysis.curves import AXIS_TITLES, Axis, Band, band, checkpoint_lines, training_lines
@@ -28,16 +30,17 @@ def _spread(curves: Band, colour: str) -> list[Trace]:
     return [single_seeds(curves, colour), shading("Middle half", curves, colour, legendrank=3)]
 
 
-def _ghost(previous: History, x_axis: Axis, window: int) -> list[Trace]:
+def _ghost(previous: History, called: str, x_axis: Axis, window: int) -> list[Trace]:
     training = band(training_lines(previous, x_axis, window))
     validation = band(checkpoint_lines(previous, x_axis))
     traces, group = [], {"legendgroup": "previous", "legendrank": 5}
+    name = text(f"Before: {textwrap.shorten(called or previous.experiment.name, 48, placeholder='…')}")
     if training:
-        traces.append(line("Previous", training.x, training.median, GREY, 1.6, "dot", **group))
+        traces.append(line(name, training.x, training.centre, GREY, 1.6, "dot", uid="previous", **group))
     if validation:
         faint = translucent(ORANGE, 0.45)
         traces.append(
-            line("Previous validation", validation.x, validation.median, faint, 1.4, "dot", showlegend=False, **group)
+            line(f"{name}, validation", validation.x, validation.centre, faint, 1.4, "dot", showlegend=False, **group)
         )
     return traces
 
@@ -55,16 +58,21 @@ def score_axis(task: Task) -> dict[str, object]:
 
 
 def reward_chart(
-    task: Task, history: History | None, x_axis: Axis, window: int, previous: History | None = None
+    task: Task,
+    history: History | None,
+    x_axis: Axis,
+    window: int,
+    previous: History | None = None,
+    previous_name: str = "",
 ) -> Figure:
-    traces = _ghost(previous, x_axis, window) if previous else []
+    traces = _ghost(previous, previous_name, x_axis, window) if previous else []
     if history and (training := band(training_lines(history, x_axis, window))):
         traces += _spread(training, BLUE)
         name = f"Training (mean of last {window})" if window > 1 else "Training"
-        traces.append(line(name, training.x, training.median, BLUE, 2.6, uid="training", legendrank=1))
+        traces.append(line(name, training.x, training.centre, BLUE, 2.6, uid="training", legendrank=1))
     if history and (validation := band(checkpoint_lines(history, x_axis))):
         marks: Trace = {"mode": "lines+markers", "marker": {"size": 5}, "legendrank": 2}
-        traces.append(line("Validation", validation.x, validation.median, ORANGE, 1.8, **marks))
+        traces.append(line("Validation", validation.x, validation.centre, ORANGE, 1.8, **marks))
     if history and history.experiment.is_live and x_axis == "steps":
         traces.append(_room_to_grow(history))
 
@@ -80,6 +88,6 @@ def reward_chart(
 def diagnostic_chart(history: History, name: str, x_axis: Axis) -> Figure:
     curves, traces = band(checkpoint_lines(history, x_axis, name)), []
     if curves:
-        traces = [*_spread(curves, BLUE), line("Median", curves.x, curves.median, BLUE, 2.6, legendrank=1)]
+        traces = [*_spread(curves, BLUE), line("Median", curves.x, curves.centre, BLUE, 2.6, legendrank=1)]
     title = text(name.replace("_", " ").capitalize())
     return figure(traces, axis(AXIS_TITLES[x_axis], rangemode="tozero"), axis(title), showlegend=True)

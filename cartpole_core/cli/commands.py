@@ -124,7 +124,8 @@ def _check(options: Namespace) -> int:
 
 
 def _export(options: Namespace) -> None:
-    api.export(options.ids, options.file, options.seed)
+    style = {name: getattr(options, name) for name in ("curve", "against", "smoothing", "band", "log")}
+    api.export(options.ids, options.file, options.seed, **style)
     say(f"Wrote {options.file}")
 
 
@@ -163,7 +164,10 @@ def _stress(options: Namespace) -> None:
         for cell in result["cells"]
     ]
     print_table([*vary, "mean", ""], rows)
-    say(f"Seed {result['seed']} passes in {result['share_passed']:.0%} of the cells, with {result['judge']} play.")
+    say(
+        f"Seed {result['seed']} passes in {result['share_passed']:.0%} of the cells, with {result['judge']} play "
+        f"and {count(result['episodes'], 'episode')} a cell."
+    )
     for ending, episodes in result.get("endurance", {}).get("endings", {}).items():
         say(f"Endurance, {episodes} of {len(result['endurance']['lengths'])} episodes: {ending}.")
 

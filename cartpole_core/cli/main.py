@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return status or 0
     except LabError as error:
-        print(f"cartpole-lab: {error}", file=sys.stderr)
+        print(f"cartpole-lab: {error} {error.in_a_terminal}".rstrip(), file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         print("\nStopped. What was finished is kept: see `cartpole-lab list`.", file=sys.stderr)

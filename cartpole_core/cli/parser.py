@@ -100,10 +100,21 @@ def make_parser() -> argparse.ArgumentParser:
     _scheduler_option(resume, default=argparse.SUPPRESS)
     command("check", "rerun an experiment, and say whether it matched", takes_id=True)
 
-    add = command("export", "write a .csv, .gif, .html, .onnx or .zip file", has_json=False).add_argument
+    add = command(
+        "export", "write a .csv, .gif, .html, .onnx or .zip, or a figure as .svg, .png or .pdf", has_json=False
+    ).add_argument
     add("ids", nargs="+", metavar="ID")
     add("file", metavar="FILE")
     add("--seed", type=int, metavar="N", help="only this seed; .gif and .onnx take the first by default")
+    add("--curve", metavar="NAME", help="a figure's curve: training (default), validation, or a diagnostic")
+    add("--against", metavar="steps|episodes|seconds", help="a figure's x axis; default: steps")
+    add("--smoothing", metavar="N", help="episodes in each mean of a training curve; default: 20")
+    add(
+        "--band",
+        metavar="quartiles|deviation|range",
+        help="around the median (default), or the last two around the mean",
+    )
+    add("--log", metavar="x|y|both", help="a figure's axes that are on a log scale")
 
     add = command("import", "import bundles and other tools' logs").add_argument
     add("files", nargs="+", metavar="FILE")
@@ -119,7 +130,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = command("stress", "test a policy under other physics", takes_id=True).add_argument
     add("--seed", type=int, metavar="N", help="default: the first")
     add("--vary", **_repeated(_list, "NAME=V1,V2,...", "a physics setting and its values"))
-    add("--episodes", default=100, metavar="N", help="for each cell; default: 100")
+    add("--episodes", metavar="N", help="for each cell; default: 100, as in a test")
     add("--endurance", action="store_true", help="also play episodes of 100,000 steps")
 
     sweep = command("sweep", "try many settings, and confirm the best on fresh seeds")

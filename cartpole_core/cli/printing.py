@@ -68,7 +68,8 @@ def print_notes(experiment: Experiment) -> None:
     from cartpole_core.analysis.notes import notes_on
 
     for note in notes_on(open_store().experiments.history(experiment.id)):
-        say(f"{note.statement} {note.evidence} {note.advice}")
+        flags = f" (--set {note.tries})" if note.tries else ""
+        say(f"{note.statement} {note.evidence} {note.advice}{flags}")
 
 
 def _print_sweep(sweep: Sweep) -> None:

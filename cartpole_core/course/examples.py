@@ -8,7 +8,6 @@ import numpy as np
 from cartpole_core.agents import q_table, reinforce, rule
 from cartpole_core.agents.common.equations import td_target
 from cartpole_core.agents.common.networks import new_network
-from cartpole_core.analysis.policy_map import right_chances
 from cartpole_core.analysis.replays import Start
 from cartpole_core.experiments.run import run_to_end
 from cartpole_core.jobs.setups import make_recipe
@@ -18,7 +17,7 @@ from cartpole_core.nn.initialisers import xavier
 from cartpole_core.policies.episode import Episode, record
 from cartpole_core.policies.forms import from_bytes
 from cartpole_core.policies.nets import net_of, snapshot
-from cartpole_core.policies.scores import scores
+from cartpole_core.policies.scores import right_chances, scores
 from cartpole_core.world.task import Task
 
 SIDES = ("left", "right")

@@ -12,6 +12,7 @@ from typing import Any
 
 from cartpole_core.analysis.questions import side_of
 from cartpole_core.analysis.verdict import verdict_of
+from cartpole_core.course.demos import Demo
 from cartpole_core.exchange.links import setup_from
 from cartpole_core.experiments.kinds import History
 from cartpole_core.jobs.setups import Setup
@@ -58,7 +59,8 @@ class Lesson:
     chart: str = ""  # "training", "validation" or "seeds"
     agents: list[str] = field(default_factory=list)  # those that it is about
     code: list[str] = field(default_factory=list)  # the functions that it shows, as FILE.FUNCTION under agents/
-    extra: str = ""  # "words", or the agent whose update it works through
+    extra: str = ""  # the agent whose update it works through
+    demo: Demo | None = None  # Without one, the picture is the cart with its six words.
 
     @property
     def setups(self) -> dict[str, Setup]:
@@ -88,5 +90,7 @@ def all_lessons() -> dict[str, Lesson]:
     for file in sorted((files(__package__) / "lessons").iterdir(), key=lambda file: file.name):
         _, front, text = file.read_text("utf-8").split("+++\n", 2)
         key = file.name.removesuffix(".md").partition("-")[2]
-        lessons[key] = Lesson(key, text, **tomllib.loads(front))
+        parts = tomllib.loads(front)
+        demo = parts.pop("demo", None)
+        lessons[key] = Lesson(key, text, **parts, demo=demo and Demo(**demo))
     return lessons

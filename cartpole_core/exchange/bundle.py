@@ -55,7 +55,8 @@ def _check_size(packed: int, unpacked: int) -> None:
     if packed > MAX_FILE_BYTES or unpacked > MAX_UNPACKED_BYTES:
         raise LabError(
             f"This bundle would be past the {MAX_FILE_BYTES / 1e6:.0f} MB that an import accepts. "
-            "Export fewer experiments, or one seed at a time with --seed."
+            "Export fewer experiments.",
+            "Or export one seed at a time, with --seed.",
         )
 
 

@@ -8,6 +8,7 @@ from cartpole_core.agents.registry import DEFAULT_AGENT
 from cartpole_core.errors import LabError, unknown
 from cartpole_core.experiments.recipes import FIRST_SEED, SEEDS, seed_range
 from cartpole_core.jobs.setups import Setup, choices_in, make_recipe
+from cartpole_core.program import program
 from cartpole_core.settings import show
 
 SET, PHYSICS = "set.", "physics."
@@ -64,14 +65,14 @@ def link_of(setup: Setup) -> dict[str, str]:
 
 
 def command_of(setup: Setup) -> str:
-    words = ["cartpole-lab", "train", setup.recipe.agent]
+    words = ["train", setup.recipe.agent]
     for name, value in _choices(setup).items():
         option = "--set" if name == "settings" else f"--{name.replace('_', '-')}"
         if isinstance(value, dict):
             words += [word for key, each in value.items() for word in (option, f"{key}={show(each)}")]
         else:
             words += [option] if value is True else [option, str(value)]
-    return shlex.join(words)
+    return f"{program()} {shlex.join(words)}"
 
 
 def python_of(setup: Setup) -> str:

@@ -5,11 +5,11 @@ from html import escape
 
 from plotly.offline import get_plotlyjs
 
-from cartpole_core.analysis.comparison import COLUMNS, compare
-from cartpole_core.analysis.curves import DEFAULT_WINDOW, thinning_of
+from cartpole_core.analysis.comparison import COLUMNS, COLUMNS_MEAN, compare
 from cartpole_core.analysis.verdict import caveats, headline, retest_report
-from cartpole_core.charts.comparing import BAND_MEANS, opening_axis, overlay_chart, solved_chart
+from cartpole_core.charts.comparing import solved_chart
 from cartpole_core.charts.figure import to_json
+from cartpole_core.charts.overlay import VALIDATION, Style, opening_axis, overlay_chart, overlay_of
 from cartpole_core.experiments.kinds import Experiment, History, Log
 from cartpole_core.settings import show
 
@@ -41,14 +41,12 @@ def _about(experiment: Experiment) -> str:
 
 def report_html(histories: Sequence[History]) -> bytes:
     experiments, comparison = [history.experiment for history in histories], compare(histories)
-    charts = {
-        f"Training returns, as a mean of the last {DEFAULT_WINDOW} episodes": overlay_chart(
-            histories, opening_axis(histories), DEFAULT_WINDOW
-        )
-    }
-    if any(each.kind != "log" for each in experiments):
-        charts["Validation scores"] = overlay_chart(histories, "steps", 1, validation=True)
-        charts["Share of seeds solved"] = solved_chart(experiments)
+    styles = [Style(against=opening_axis(histories))]
+    has_runs = any(each.kind != "log" for each in experiments)
+    overlays = [overlay_of(histories, style) for style in (*styles, *[Style(VALIDATION)] * has_runs)]
+    charts = [(each.y_title, overlay_chart(each), each.caption) for each in overlays]
+    if has_runs:
+        charts.append(("Share of seeds solved", solved_chart(experiments), ""))
     rows = ["".join(_tag("th", name) for name in COLUMNS)]
     rows += ["".join(_tag("td", cell) for cell in row) for row in comparison.cells()]
     parts = [
@@ -57,13 +55,14 @@ def report_html(histories: Sequence[History]) -> bytes:
         _tag("h1", "CartPole Lab report"),
         _tag("p", comparison.sentence if len(histories) > 1 else headline(experiments[0])),
         f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>",
-        _tag("p", f"{BAND_MEANS} {thinning_of(histories)}"),
+        _tag("p", COLUMNS_MEAN),
     ]
-    for number, (title, chart) in enumerate(charts.items()):
+    for number, (title, chart, caption) in enumerate(charts):
         data = to_json(chart).replace("<", "\\u003c")
         parts += [
             _tag("h2", title),
             f'<div class="chart" id="chart{number}"></div><script>Plotly.newPlot("chart{number}", '
             f"{{...{data}, config: {{responsive: true, displaylogo: false}}}})</script>",
+            _tag("p", caption),
         ]
     return "\n".join([*parts, _tag("h2", "The experiments"), *map(_about, experiments), "</html>"]).encode()

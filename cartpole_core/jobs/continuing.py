@@ -73,6 +73,7 @@ class Continuation(Training):
         self._before, self._has_written = before, False
         self._all_failed = len(runs) == len(before.runs)
         self._to_overtake = {run.seed: run.steps for run in runs if run.steps}
+        self.to_repeat, self.repeated = dict(self._to_overtake), dict.fromkeys(self._to_overtake, 0)
         self._first_wave = set(self._paced)
         self._setback: str | None = None
 
@@ -85,6 +86,8 @@ class Continuation(Training):
     def work(self, slot: Slot) -> Update:
         update, stored_steps = super().work(slot), self._to_overtake.get(slot.key)
         result = update.result
+        if stored_steps:
+            self.repeated[slot.key] = stored_steps if slot.run.is_over else min(result.steps, stored_steps)
         if stored_steps and (result.steps > stored_steps or result.status in ("finished", "failed")):
             assert isinstance(slot.run, Run)
             if problem := self._problem_with(slot.run.whole()):

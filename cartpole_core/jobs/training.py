@@ -44,6 +44,9 @@ class Training(StoredJob):
         # Only the first wave is paced, or 200 seeds would take a minute.
         self._paced = dict.fromkeys(experiment.seeds[:most_live], 0)  # checkpoints seen
         self._all_failed = True
+        # By seed, for runs that are recomputed: the steps that were stored, and how many of them are done again.
+        self.to_repeat: dict[int, int] = {}
+        self.repeated: dict[int, int] = {}
 
     def _next_slot(self) -> Slot | None:
         if not self._waiting:
@@ -124,6 +127,8 @@ class Headway(NamedTuple):
     steps: int
     steps_a_second: float | None
     seconds_left: float | None
+    # While stored steps are recomputed, which shows in no curve: how many are done, and how many there are.
+    catching_up: tuple[int, int] | None = None
 
 
 def progress_of(experiment: Experiment) -> Headway:
@@ -132,12 +137,16 @@ def progress_of(experiment: Experiment) -> Headway:
     steps, seconds = sum(run.steps for run in runs), sum(run.seconds for run in runs)
     going = [min(run.steps, budget) for run in runs if run.status in LIVE]
     steps_left = budget * len(going) - sum(going)
-    share = 1 - steps_left / (budget * len(runs))
+    job, catching_up, to_repeat, waits = pool.job(experiment.id), None, 0, 0.0
+    if isinstance(job, Training):
+        repeated, to_repeat = sum(job.repeated.values()), sum(job.to_repeat.values())
+        catching_up = (repeated, to_repeat) if repeated < to_repeat else None
+        steps_left += to_repeat - repeated
+    share = 1 - steps_left / (budget * len(runs) + to_repeat)
     if not (steps and seconds and going) or experiment.status == "paused":
-        return Headway(share, steps, None, None)
+        return Headway(share, steps, None, None, catching_up)
     speed = steps / seconds * min(pool.workers / max(pool.job_count, 1), len(going))
-    job, waits = pool.job(experiment.id), 0.0
     if isinstance(job, Training) and job.watch:
         to_come = range(bisect(CHECKPOINT_STEPS, max(going)), bisect(CHECKPOINT_STEPS, budget))
         waits = sum(map(watching_pause, to_come))
-    return Headway(share, steps, speed, steps_left / speed + waits)
+    return Headway(share, steps, speed, steps_left / speed + waits, catching_up)

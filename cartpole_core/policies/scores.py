@@ -108,3 +108,8 @@ def values(policy: Policy, observations: np.ndarray) -> np.ndarray | None:
     if isinstance(policy.critic, Network):
         return _outputs(policy.critic, observations)[:, 0]
     return scores(policy, observations).max(axis=1) if policy.meaning == "action values" else None
+
+
+def right_chances(policy: Policy, observations: np.ndarray) -> np.ndarray:
+    left, right = scores(policy, observations).T
+    return (1 + np.tanh((right - left) / 2)) / 2

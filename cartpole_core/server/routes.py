@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from cartpole_core.server import frames, moves
+from cartpole_core.server import frames, maps, moves
 
 PLOTLY_PATH = "/lab/plotly.min.js"
 # Loaded ahead of time, so that the first visit to another page is as quick as the second.
@@ -27,6 +27,7 @@ def routes() -> list[BaseRoute]:
     return [
         Route(PLOTLY_PATH, _plotly),
         Route(frames.PATH, frames.serve),
+        Route(maps.PATH, maps.serve),
         Route(moves.PATH, moves.move, methods=["POST"]),
     ]
 

@@ -20,7 +20,9 @@ class StoreError(LabError):
 
 class NotFoundError(LabError):
     def __init__(self, experiment_id: str) -> None:
-        super().__init__(f"There is no experiment {experiment_id[:40]!r}. `cartpole-lab list` shows those there are.")
+        super().__init__(
+            f"There is no experiment {experiment_id[:40]!r}.", "`cartpole-lab list` shows those there are."
+        )
 
 
 class Database:

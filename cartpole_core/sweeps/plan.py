@@ -10,7 +10,7 @@ from cartpole_core.errors import LabError, unknown
 from cartpole_core.experiments.cells import DEFAULT_OBJECTIVE, OBJECTIVES, Plan
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.limits import MAX_SWEEP_RUNS, MAX_TRIALS
-from cartpole_core.settings import Setting, Value, as_list, check_all, fields, log_stops, spread
+from cartpole_core.settings import Setting, Value, as_list, check_all, fields, log_stops, show, spread
 from cartpole_core.world.task import Physics
 
 _SUGGESTED_VALUES = 7
@@ -51,6 +51,15 @@ def _grid_values(setting: Setting, values: Sequence[object]) -> list[Value]:
     return list(dict.fromkeys(kept))
 
 
+def invalid_values(recipe: Recipe, plan: Plan) -> list[str]:
+    """A sentence for each setting of a grid that has values which cannot run."""
+    declared, sentences = sweepable(get_agent(recipe.agent)), []
+    for name, values in plan.grid.items():
+        if bad := [show(value) for value in values if not declared[name].allows(value)]:
+            sentences.append(f"“{declared[name].label}” must be {declared[name].allowed}, not {' or '.join(bad)}.")
+    return sentences
+
+
 def _as_typed(value: object) -> Value:
     try:
         number = float(str(value))
@@ -83,14 +92,16 @@ def make_plan(
     grid = grid and {name: as_list(values) for name, values in grid.items()}
     over = over and {name: None if bounds is None else as_list(bounds) for name, bounds in over.items()}
     if bool(grid) == (trials is not None) or (grid and over):
-        raise LabError("A sweep is either a grid (--grid NAME=V1,V2,...) or a search (--trials N, with --over).")
+        raise LabError(
+            "A sweep is either a grid or a search.", "Give --grid NAME=V1,V2,... or --trials N, with --over."
+        )
     if objective not in OBJECTIVES:
         raise unknown("objective", objective, OBJECTIVES)
     for name in grid or over or {}:
         if name not in declared:
             raise unknown(f"{recipe.agent} or physics setting", name, declared)
     if grid and len(grid) > 2:
-        raise LabError("A grid varies one or two settings. For more, use a search (--trials N).")
+        raise LabError("A grid varies one or two settings. For more, use a search.", "Give --trials N.")
     size = math.prod(map(len, grid.values())) if grid else int(TRIALS.check(trials))
     if size * len(seeds) > MAX_SWEEP_RUNS:
         raise LabError(f"That is {size * len(seeds):,} runs, and the limit is {MAX_SWEEP_RUNS:,}.")
@@ -99,7 +110,9 @@ def make_plan(
         return replace(plan, grid={name: _grid_values(declared[name], values) for name, values in grid.items()})
     over = over or dict.fromkeys(main_settings(recipe.agent))
     if not over:
-        raise LabError(f"{recipe.agent} has no settings to search. Name physics settings with --over.")
+        raise LabError(
+            f"{recipe.agent} has no settings to search. Choose some of the physics.", "Name them with --over."
+        )
     return replace(plan, trials=size, ranges={name: _range(declared[name], bounds) for name, bounds in over.items()})
 
 

@@ -2,42 +2,53 @@
 
 import streamlit as st
 
-from cartpole_core.analysis.curves import DEFAULT_WINDOW
 from cartpole_core.analysis.verdict import as_text
-from cartpole_core.charts.comparing import BAND_MEANS, overlay_chart, solved_chart
+from cartpole_core.charts.comparing import solved_chart
+from cartpole_core.charts.overlay import Style, overlay_chart, overlay_of
 from cartpole_core.course.examples import WORDS, words_captions, words_episode, worked_update
 from cartpole_core.course.syllabus import MEASURES, Lesson, all_lessons
 from cartpole_core.experiments.kinds import Experiment
 from cartpole_core.store import open_store
-from cartpole_core.ui.live import find, history_of, live_part
+from cartpole_core.ui.live import live_part
+from cartpole_core.ui.views.learn import LearnView
+from cartpole_core.ui.views.lookup import find, history_of
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import action, bound
-from cartpole_core.ui.widgets.player import player
+from cartpole_core.ui.widgets.player import Clip, map_of, player
 from cartpole_core.ui.widgets.plot import plot
 from cartpole_core.ui.widgets.setup_form import open_in_train
+from cartpole_core.ui.widgets.slider import own_slider
 from cartpole_core.ui.widgets.verdict import training_progress
 
 
-def _go_to(key: str) -> None:
-    st.query_params["lesson"] = st.session_state.lesson = key
+def lesson_list(view: LearnView) -> None:
+    titles = {each.key: f"{number}\\. {each.title}" for number, each in enumerate(all_lessons().values(), 1)}
+    st.sidebar.radio("Lessons", titles, format_func=titles.__getitem__, **bound("lesson list", view.key, view.go_to))
 
 
-def choose_lesson() -> Lesson:
-    lessons = all_lessons()
-    key = st.query_params.get("lesson") or st.session_state.get("lesson") or next(iter(lessons))
-    if key not in lessons:
-        layout.notice(f"There is no lesson called {key[:40]!r}. This is the first one.", "warning")
-        key = next(iter(lessons))
-    if st.query_params.get("lesson") != key:
-        _go_to(key)
-    titles = {each.key: f"{number}\\. {each.title}" for number, each in enumerate(lessons.values(), 1)}
-    st.sidebar.radio("Lessons", list(lessons), format_func=titles.__getitem__, **bound("lesson list", key, _go_to))
-    return lessons[key]
-
-
-def live_cart() -> None:
+def _live_cart() -> None:
     word = st.pills("Pick a word, and watch what it stands for", WORDS, default="State", required=True, wrap=True)
-    player([("A policy at work", words_episode())], "words player", captions=words_captions(word or "State"), speed=0.1)
+    captions = words_captions(word or "State")
+    player([Clip("A policy at work", words_episode())], "words player", captions=captions, speed=0.1)
+
+
+def picture(lesson: Lesson) -> None:
+    """Something to watch and to move, beside the text."""
+    if (demo := lesson.demo) is None:
+        _live_cart()
+        return
+    value = own_slider(demo.setting, f"demo {lesson.key}", demo.start, demo.stops)
+    with st.spinner("Training one seed"), layout.explained():
+        clips = [
+            Clip(
+                f"{label}: {each.mean:.0f} on average",
+                each.episode,
+                map_of(each.policy, each.episode, value=demo.value_map),
+            )
+            for label, each in demo.trials(value).items()
+        ]
+        player(clips, "lesson player")
+    layout.small_print(demo.says)
 
 
 def worked_example(agent: str) -> None:
@@ -90,9 +101,9 @@ def _answer(lesson: Lesson, guess: str | None, experiments: list[Experiment]) ->
             "Each stair is one more seed solving the task. Any at the far left began with a lucky guess."
         )
     elif lesson.chart:
-        chart = overlay_chart(histories, "steps", DEFAULT_WINDOW, lesson.chart == "validation")
-        plot(chart, "lesson chart", lesson.title, height=270, view=lesson.key)
-        layout.small_print(BAND_MEANS)
+        overlay = overlay_of(histories, Style(lesson.chart))
+        plot(overlay_chart(overlay), "lesson chart", lesson.title, height=270, view=lesson.key)
+        layout.small_print(overlay.caption)
 
 
 def prediction(lesson: Lesson) -> None:
@@ -120,7 +131,7 @@ def prediction(lesson: Lesson) -> None:
     live_part(draw, any(each.is_live for each in _experiments(lesson)))
 
 
-def next_button(lesson: Lesson) -> None:
+def next_button(view: LearnView) -> None:
     lessons = list(all_lessons().values())
-    for following in lessons[lessons.index(lesson) + 1 :][:1]:
-        action(f"Next: {following.title}", _go_to, following.key, icon="arrow_forward", icon_position="right")
+    for following in lessons[lessons.index(view.lesson) + 1 :][:1]:
+        action(f"Next: {following.title}", view.go_to, following.key, icon="arrow_forward", icon_position="right")

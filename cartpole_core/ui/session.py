@@ -1,23 +1,64 @@
-"""What a visitor's pages share. A key that only one widget reads stays with that widget."""
+"""A visitor's views, and how each is kept equal to the address. A key that only one widget reads stays with it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from cartpole_core.ui.views.compare import CompareView
+from cartpole_core.ui.views.learn import LearnView
+from cartpole_core.ui.views.lineup import Lineup
+from cartpole_core.ui.views.play import PlayView
+from cartpole_core.ui.views.replay import ReplayView
+from cartpole_core.ui.views.stress import StressView
+from cartpole_core.ui.views.train import TrainView
+from cartpole_core.ui.views.tune import TuneView
+from cartpole_core.ui.views.view import Address, View
+from cartpole_core.ui.widgets.slider import take_edits
+
+SomeView = TypeVar("SomeView", bound=View)
 
 
-@dataclass
 class Session:
-    link: dict[str, str] = field(default_factory=dict)  # the set-up that Train and Tune start from
-    link_problems: list[str] = field(default_factory=list)  # why parts of it were left out
-    trained_link: dict[str, str] | None = None  # the set-up that was last trained
-    address: dict[str, str] | None = None  # as the Train page last wrote it
-    experiment: str | None = None  # on the Train page
-    ghost: str | None = None  # the one before it
-    picked: dict[str, str | None] = field(default_factory=dict)  # by kind, the one last looked at
-
-    def show(self, experiment_id: str | None) -> None:
-        self.experiment = self.picked["training"] = experiment_id
+    def __init__(self) -> None:
+        self.lineup = Lineup()
+        self.train, self.replay = TrainView(self.lineup), ReplayView(self.lineup)
+        self.stress, self.play = StressView(self.lineup), PlayView(self.lineup)
+        self.compare, self.tune, self.learn = CompareView(), TuneView(), LearnView()
+        self.open: View | None = None
+        self.written: Address | None = None
 
 
 def session() -> Session:
-    return st.session_state.setdefault("session", Session())
+    if "session" not in st.session_state:
+        st.session_state.session = Session()
+    return st.session_state.session
+
+
+def open_view(view: SomeView) -> SomeView:
+    """Every page begins with this.
+
+    Each rerun brings the browser's address, which after quick changes is an old one. So it counts only on
+    arriving at a page, or after Back or Forward. At all other times the view is the truth.
+    """
+    state, address, context = session(), st.query_params.to_dict(), get_script_run_ctx()
+    take_edits()
+    if address and (state.open is not view or (context and context.is_history_navigation)):
+        view.adopt(address)
+    state.open = view
+    view.settle()
+    write_address()
+    return view
+
+
+def write_address() -> None:
+    state = session()
+    address = state.open.address() if state.open else {}
+    if address != st.query_params.to_dict() or address != state.written:
+        st.query_params.from_dict(address)
+    state.written = address
+
+
+def setter(view: View, name: str) -> Callable[[Any], None]:
+    return lambda value: setattr(view, name, value)

@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import numpy as np
 import plotly.graph_objects as go
@@ -11,12 +12,18 @@ from benchmarks.notes import BROKEN, LEARNERS, note_keys
 from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.analysis.curves import Line, band, quartiles, trailing_mean, training_lines
 from cartpole_core.analysis.game import Game
-from cartpole_core.analysis.policy_map import policy_map, step_table
+from cartpole_core.analysis.notes import notes_on
+from cartpole_core.analysis.policy_map import PolicyMap
 from cartpole_core.analysis.replays import Start, replay, typical_episode
+from cartpole_core.analysis.step_table import step_table
+from cartpole_core.analysis.untrained import coin_episode, first_policy
 from cartpole_core.analysis.verdict import headline, verdict_of
 from cartpole_core.charts import comparing, inside, training
 from cartpole_core.charts.figure import to_json
+from cartpole_core.charts.maps import map_picture
+from cartpole_core.charts.overlay import Style, curve_titles, overlay_chart, overlay_of
 from cartpole_core.experiments.recipes import Recipe
+from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.policies.forms import always_samples, linear_rule, to_bytes
 from cartpole_core.world.task import Task
 from tests.helpers import agrees, gymnasium_returns, history
@@ -37,8 +44,8 @@ def test_quartiles_are_numpys():
 def test_a_seed_that_solves_early_does_not_pull_the_median_down():
     quick, slow = Line(np.array([0, 10]), np.array([0, 500]), True), Line(np.arange(101), np.arange(101.0), True)
     curves = band([quick, quick, slow])
-    assert (np.diff(curves.median) >= 0).all()
-    assert (curves.x[-1], curves.median[-1]) == (100, 500)
+    assert (np.diff(curves.centre) >= 0).all()
+    assert (curves.x[-1], curves.centre[-1]) == (100, 500)
 
 
 def test_a_live_band_ends_where_the_slowest_seed_is():
@@ -49,7 +56,7 @@ def test_smoothing_comes_before_thinning():
     found = history(lab.train("reinforce", seeds=1, settings={"learning_rate": 1e-5}, seed=1))
     curves, returns = band(training_lines(found, "episodes", 500)), found.episodes[1]["return"]
     assert len(curves.x) < len(returns) / 5
-    assert curves.median[-1] == pytest.approx(returns[-500:].mean())
+    assert curves.centre[-1] == pytest.approx(returns[-500:].mean())
 
 
 def test_the_verdict_tells_a_lucky_episode_from_a_test():
@@ -98,29 +105,50 @@ def test_a_person_who_follows_the_hints_plays_the_agents_episode():
     assert np.array_equal(game.state, episode.states[-1])
 
 
-def test_the_map_of_a_rule_is_its_own_line():
-    policy = linear_rule([5, 5, 2, 1, 0])
-    plane = policy_map(policy, typical_episode(to_bytes(policy), Recipe("rule"), 0), 2, 3, np.zeros(4))
-    angle, spin = np.meshgrid(*(np.radians(edges[1:] + edges[:-1]) / 2 for edges in plane[:2]))
-    np.testing.assert_allclose(plane.preference, 2 * angle + spin, atol=1e-5)
-
-
 @pytest.mark.parametrize("agent", BUILT_IN)
 def test_every_view_works_for_every_agent(agent):
     found = history(lab.train(agent, seeds=2, steps=2500, name="<b>x</b>"))
     policy = lab.policy(found.experiment)
     episode = typical_episode(to_bytes(policy), Recipe("rule"), 0)
     table = step_table(policy, episode)
-    assert table["total"][-1] == episode.score
-    assert always_samples(policy) or np.array_equal(lab.act(policy, episode.observations), table["action"])
-    plane, path = policy_map(policy, episode, 0, 2, np.zeros(4)), Task().displayed(episode.states)[:, ::2]
+    assert table["Return so far"][-2] == episode.score
+    assert always_samples(policy) or np.array_equal(lab.act(policy, episode.observations), table["Push"][:-1])
+    for wants_value in (False, True):
+        assert json.dumps(map_picture(PolicyMap(policy, episode, (0, 2), wants_value)), allow_nan=False)
+    tables = {"<b>x</b>": table, "other": table}
     charts = [
         training.reward_chart(Task(), found, "episodes", 20, found),
-        inside.episode_chart(episode, table),
-        *(inside.map_chart(policy, plane, path, *Task().variables[::2], value) for value in (False, True)),
-        comparing.overlay_chart([found], "seconds", 5),
+        inside.episode_chart(Task(), tables, inside.strips_of(Task(), tables)),
+        *(
+            overlay_chart(overlay_of([found], Style(each, "seconds", 5, "range", "x")))
+            for each in curve_titles([found])
+        ),
         comparing.solved_chart([found.experiment]),
     ]
     for chart in charts:
         assert go.Figure(chart).data  # Plotly checks every property.
         assert "<b>" not in to_json(chart)
+
+
+def advice_on(agent, **options):
+    notes = notes_on(history(lab.train(agent, seeds=3, **options)))
+    return {note.key: note.advice for note in notes}
+
+
+def test_advice_is_in_the_sliders_words_and_within_their_ranges(cli):
+    slowest = advice_on("reinforce", settings={"learning_rate": 1e-5}, steps=30_000)
+    assert slowest["never-improved"] == "Try “Learning rate (α)” at 0.0001."
+    fastest = advice_on("reinforce", settings={"learning_rate": 1, "discount": 0, "standardise": "never"}, steps=30_000)
+    assert fastest["never-improved"] == "Try “Learning rate (α)” at 0.1."
+    assert advice_on(BROKEN["overvalued"][0], **BROKEN["overvalued"][1])["overvalued"] == "Try “Target network” on."
+    printed = cli.text("train", "reinforce", "--set", "learning_rate=1e-5", "--steps", 30_000, "--seeds", 3)
+    assert "(--set learning_rate=0.0001)" in printed
+
+
+@pytest.mark.parametrize("agent", BUILT_IN)
+def test_the_first_screen_has_an_episode_for_every_agent(agent):
+    recipe = make_recipe(agent)
+    policy = first_policy(recipe, 0)
+    episode = typical_episode(policy, recipe, 0) if policy else coin_episode(recipe.task)
+    assert episode.ending != "It lasted to the time limit"
+    assert (len(episode.states), episode.score) == (episode.length + 1, episode.length)

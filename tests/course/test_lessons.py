@@ -1,10 +1,16 @@
 """Each lesson's experiment, and what its text claims about it."""
 
+import os
+import re
+import subprocess
+
 import pytest
 
 from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.course.examples import WORDS, words_captions, words_episode, worked_update
 from cartpole_core.course.syllabus import MEASURES, all_lessons
+from cartpole_core.program import NAME, program
+from tests.harness import ROOT
 from tests.helpers import history
 
 
@@ -98,3 +104,28 @@ def test_the_worked_reinforce_update_goes_the_way_it_says():
 
 def test_each_word_is_shown_on_every_frame():
     assert {len(words_captions(word)) for word in WORDS} == {words_episode().score + 1}
+
+
+def means(key):
+    demo = all_lessons()[key].demo
+    return [next(iter(demo.trials(value).values())).mean for value in demo.stops]
+
+
+@pytest.mark.parametrize("key", list(all_lessons())[1:])
+def test_each_pictures_slider_matters(key):
+    demo = all_lessons()[key].demo
+    assert demo.start in demo.stops
+    assert all(map(demo.setting.allows, demo.stops))
+    assert min(means(key)) > 475 if key == "models" else max(means(key)) > 1.3 * min(means(key))
+
+
+@pytest.mark.parametrize("key", ["cartpole", "guessing", "tables", "policy-gradients", "dqn", "ppo"])
+def test_the_pictures_that_promise_growth_grow(key):
+    assert means(key)[-1] > 2 * means(key)[0]
+
+
+def test_the_command_in_a_lesson_runs_without_an_installed_script(monkeypatch, home):
+    monkeypatch.setenv("PATH", os.defpath)
+    [line] = re.findall(r"```\n(.*)\n```", all_lessons()["your-agent"].text.replace(NAME, program()))
+    subprocess.run(line, shell=True, check=True, cwd=ROOT)
+    assert (home / "agents" / "mine.py").exists()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import cartpole_core as lab
 from cartpole_core.analysis.curves import training_lines
 from cartpole_core.analysis.percentile import like_for_like, normal_sentence
-from cartpole_core.charts.comparing import opening_axis, overlay_chart, why_not_drawn
+from cartpole_core.charts.overlay import Style, opening_axis, overlay_chart, overlay_of, why_not_drawn
 from cartpole_core.exchange.importing import File, import_files
 from cartpole_core.exchange.logs import read_log
 from cartpole_core.experiments.records import Checkpoint
@@ -186,9 +186,9 @@ def test_a_line_that_is_passed_over_is_named(tmp_path):
 def test_a_curve_that_cannot_be_added_up_is_kept_by_episode(tmp_path, name, text):
     log = history(lab.import_files(put(tmp_path, name, text))[0])
     assert log.experiment.runs[0].steps == 0
-    assert "has no steps" in why_not_drawn(log, "steps", False)
+    assert "has no steps" in why_not_drawn(log, Style())
     assert not len(training_lines(log, "steps", 1)[0].x)
-    [curve] = overlay_chart([log], opening_axis([log]), 1)["data"]
+    [curve] = overlay_chart(overlay_of([log], Style(against=opening_axis([log]), smoothing=1)))["data"]
     assert (list(curve["x"]), list(curve["y"])) == ([10, 20, 30], [19, 27, 190])
 
 

@@ -14,7 +14,7 @@ from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.jobs import continuing
 from cartpole_core.jobs.pool import Pool
 from cartpole_core.store import open_store
-from cartpole_core.ui.live import history_of
+from cartpole_core.ui.views.lookup import history_of
 from cartpole_core.ui.widgets.pickers import labels_of
 from tests.harness import ROOT, run_command, wait_until
 from tests.helpers import fingerprint, history, write_agent

@@ -14,41 +14,9 @@ from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.store import open_store
 from tests.harness import button, chart, choose, click_chart, go_to, wait_until
 from tests.helpers import fingerprint
+from tests.ui.browsing import download, frame_number, shown_id, shows, slide, trace_names
 
 PAGES = ["Train", "Replay", "Stress", "Play", "Compare", "Tune", "Learn"]
-expect.set_options(timeout=45_000)
-
-
-@pytest.fixture(autouse=True)
-def home(server, monkeypatch):
-    monkeypatch.setenv("CARTPOLE_LAB_HOME", str(server.home))
-    return server.home
-
-
-def shows(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
-
-
-def trace_names(page):
-    return chart(page, "graph.data.map(trace => trace.name)")
-
-
-def shown_id(page):
-    return wait_until(lambda: re.search(r"[?&]id=(\w+)", page.evaluate("location.search")))[1]
-
-
-def frame_number(page):
-    return int(page.locator(".player").first.get_attribute("data-frame") or -1)
-
-
-def slide(page, label, key):
-    page.get_by_role("slider", name=label).first.press(key)
-
-
-def download(page, label):
-    with page.expect_download() as caught:
-        button(page, label).click()
-    return caught.value.path()
 
 
 def test_every_page_of_an_empty_library_says_what_to_do(page):
@@ -73,10 +41,10 @@ def test_a_newcomer_presses_train_once(page):
     shows(page, verdict := re.compile(r"(9|10) of 10 seeds solved"))  # The processor's rounding is part of the luck.
     expect(page.locator(".score")).to_contain_text("of 500")
     wait_until(lambda: frame_number(page) > 30)
-    for part in (page.get_by_text(verdict), page.locator(".lab-plot"), page.locator("canvas")):
+    for part in (page.get_by_text(verdict), page.locator(".lab-plot"), page.locator(".screen canvas")):
         expect(part).to_be_in_viewport(ratio=1)
     pole = "[...canvas.getContext('2d').getImageData(0, 120, 600, 1).data].includes(202)"
-    assert page.locator("canvas").evaluate(f"canvas => {pole}")
+    assert page.locator(".screen canvas").evaluate(f"canvas => {pole}")
     assert fingerprint(shown_id(page)) == fingerprint(lab.train("reinforce"))
 
     click_chart(page, 0.01, 0.5)
@@ -138,7 +106,7 @@ def test_the_address_holds_the_set_up_and_a_bad_value_is_reported(page):
 
 
 def test_a_rules_sliders_change_the_replay_without_train(page):
-    page.goto("/?agent=rule&preset=with-the-lean")
+    page.goto("/?agent=rule")
     shows(page, re.compile(r"It scores 4\d\.\d on average"))
     slide(page, "Spin weight", "ArrowRight")
     expect(page.locator(".score")).to_contain_text(re.compile(r"of \d\d\d"))
@@ -151,7 +119,7 @@ def test_drafts_follow_the_sliders_and_reach_the_library_only_when_kept(page):
     shows(page, "seeds solved")
     slide(page, "Population", "ArrowRight")
     shows(page, "cem population=32 (draft)")
-    wait_until(lambda: "Previous" in trace_names(page))
+    wait_until(lambda: "Before: Population 30" in trace_names(page))
     assert len(lab.library()) == before
     button(page, "Keep").click()
     wait_until(lambda: len(lab.library()) == before + 1)
@@ -162,12 +130,15 @@ def test_replay_explains_an_episode(page):
     experiment = lab.train("ppo", seeds=2, steps=20_000)
     page.goto(f"/replay?id={experiment.id}")
     wait_until(lambda: frame_number(page) > 5)
-    assert trace_names(page)[4:] == ["Push", "Chance of right", "Expected return"]
+    strips = "graph.layout.annotations.map(each => each.text)"
+    assert chart(page, strips) == ["Angle (°), limit ±12", "Push", "Chance of right"]
+    page.get_by_text("Whole episode").click()
+    wait_until(lambda: chart(page, "graph.layout.xaxis.range") == [0, 500])
     click_chart(page, 0.5, 0.5)
     wait_until(lambda: abs(frame_number(page) - 250) < 5)
     cursor, area = (page.locator(each).first.bounding_box() for each in (".lab-cursor", ".nsewdrag"))
     assert cursor["x"] == pytest.approx(area["x"] + area["width"] / 2, abs=6)
-    assert len(download(page, "Every step (CSV)").read_text().splitlines()) == 501
+    assert len(download(page, "Every step (CSV)").read_text().splitlines()) == 502
 
     slide(page, "Shove size", "End")
     page.get_by_role("button", name="Shove the pole right").click()
@@ -178,9 +149,9 @@ def test_replay_explains_an_episode(page):
     for count in (2, 3, 4):
         button(page, "Add a player").click()
         expect(page.locator(".screen")).to_have_count(count)
-    expect(page.locator(".label").nth(1)).to_have_text("Seed 0 after 0 steps")
-    slide(page, "Checkpoint (training steps)", "Home")
-    expect(page.locator(".label").first).to_have_text("Seed 0 after 0 steps")
+    expect(page.locator(".label").nth(1)).to_have_text("2. Seed 0 after 0 steps")
+    slide(page, "Player 1's checkpoint", "Home")
+    expect(page.locator(".label").first).to_have_text("1. Seed 0 after 0 steps")
 
 
 def test_an_empty_experiment_or_one_deleted_in_another_tab_gets_a_sentence(page):
@@ -188,7 +159,7 @@ def test_an_empty_experiment_or_one_deleted_in_another_tab_gets_a_sentence(page)
     open_store().experiments.add([(empty, [])])
     page.goto(f"/?id={empty.id}")
     shows(page, "Stopped before any seed was tested")
-    for title, words in (("Replay", "no checkpoint to replay"), ("Stress", "has no policy yet")):
+    for title, words in (("Replay", "has no policy: it is stopped"), ("Stress", "has no policy: it is stopped")):
         go_to(page, title)
         shows(page, words)
     job = training.start(make_recipe("cem", steps=50_000_000), range(2), watch=True)
@@ -196,7 +167,7 @@ def test_an_empty_experiment_or_one_deleted_in_another_tab_gets_a_sentence(page)
     shows(page, "Training: 0 of 2")
     for key in (job.id, empty.id):
         open_store().library.set_deleted([key], True)
-    shows(page, "no longer in this library")
+    shows(page, "is in the bin")
     assert job.wait(30)
 
 
@@ -205,7 +176,7 @@ def test_stress_maps_replay_a_cell_and_can_be_stopped(page):
     page.goto("/stress")
     shows(page, re.compile(r"passes \d+% of the map"))
     click_chart(page, 0.98, 0.98)
-    shows(page, "pole length 10, force 100")
+    shows(page, "Pole length (m) 8, Push force (N) 80")
     wait_until(lambda: frame_number(page) > 0)
     page.get_by_role("tab", name="Endurance").click()
     expect(page.locator(".lab-table td").last).to_have_text("100,000")
@@ -250,7 +221,7 @@ def test_the_library_renames_deletes_and_exports(page):
     assert "manifest.json" in zipfile.ZipFile(download(page, "Bundle (ZIP)")).namelist()
     report = download(page, "Report (HTML)")
     page.get_by_text("Reproduce it").click()
-    shows(page, "cartpole-lab train cem --steps 5000 --seeds 3")
+    shows(page, "train cem --steps 5000 --seeds 3")
     button(page, "Rerun it and check").click()
     shows(page, "It matched")
     lab.resume(experiment, steps=9000)
@@ -275,16 +246,16 @@ def test_the_library_renames_deletes_and_exports(page):
     expect(page.locator(".legendtext").first).to_have_text(name)
 
 
-def test_from_new_agent_to_a_ranking_is_one_command_and_one_click(page, cli, home):
+def test_from_new_agent_to_a_ranking_is_one_command_and_one_click(page, cli, served_home):
     page.goto(re.search(r"/compare\S+", cli.text("new-agent", "mine"))[0])
     button(page, "Train and rank them").click()
     shows(page, re.compile("learns sooner|cannot tell"))
     assert {"mine", "hill-climb", "reinforce", "ppo"} <= set(trace_names(page))
 
-    (home / "agents" / "mine.py").write_text("x = 1\ndef learn(:\n")
+    (served_home / "agents" / "mine.py").write_text("x = 1\ndef learn(:\n")
     page.goto("/?agent=mine&seeds=1")
     shows(page, "mine.py, line 2: SyntaxError")
-    (home / "agents" / "mine.py").write_text("def learn(env, settings, rng):\n    yield 1 / 0\n")
+    (served_home / "agents" / "mine.py").write_text("def learn(env, settings, rng):\n    yield 1 / 0\n")
     button(page, "Read the file again").click()
     button(page, "Train").click()
     shows(page, "mine.py, line 2: ZeroDivisionError")
@@ -388,4 +359,4 @@ def test_experiments_can_be_chosen_by_keyboard_alone(page):
     box.press("ArrowDown")
     box.press("Enter")
     expect(page).to_have_url(re.compile(wanted.id))
-    shows(page, "Delete these 3")
+    shows(page, "Load into Train")

@@ -49,3 +49,13 @@ def test_a_check_that_ends_while_its_progress_is_drawn_still_shows_its_result(mo
     page = compare_page(ids=lab.train("cem", seeds=2, steps=5_000_000).id).run()
     next(each for each in page.button if each.label == "Rerun it and check").click().run()
     assert any("It matched" in each.proto.body for each in page.get("html"))
+
+
+def test_delete_leaves_alone_what_a_search_hides():
+    ids = [lab.train("random", seeds=1, name=name).id for name in ("apple", "pear")]
+    page = compare_page().run()
+    assert not any("Delete" in each.label for each in page.button)
+    page = compare_page(ids=",".join(ids)).run()
+    page.text_input[0].set_value("pear").run()
+    next(each for each in page.button if each.label == "Delete").click().run()
+    assert [lab.load(each).deleted for each in ids] == [False, True]

@@ -6,7 +6,13 @@ from cartpole_core.charts.colours import BLUE
 from cartpole_core.charts.figure import axis, figure, line, to_json
 from cartpole_core.server.routes import PLOTLY_PATH
 from cartpole_core.ui.widgets.layout import static
-from tests.harness import chart
+from tests.harness import chart, new_page
+
+
+@pytest.fixture
+def visitor(browser, server):
+    """A new one for each test, since a stopped clock belongs to the whole context."""
+    return new_page(browser, base_url=server.url).context
 
 
 class LiveChart:

@@ -11,8 +11,8 @@ task.TASKS["v0"] = task.Rules(max_steps=30, pass_mark=10, best_score=25, best_re
 
 def main():
     from cartpole_core.agents.registry import BUILT_IN
-    from cartpole_core.analysis.policy_map import step_table
     from cartpole_core.analysis.replays import Start, replay, scores_of
+    from cartpole_core.analysis.step_table import step_table
     from cartpole_core.experiments import judging
     from cartpole_core.experiments.run import run_to_end
     from cartpole_core.jobs.setups import make_recipe

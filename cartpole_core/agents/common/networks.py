@@ -12,7 +12,7 @@ from cartpole_core.policies.forms import ACTIVATIONS, Network, parameter_count
 from cartpole_core.settings import Setting
 
 LEARNING_RATE = Setting(
-    "Learning rate",
+    "Learning rate (α)",
     "The size of each update. Too low and the curve crawls; too high and it jumps or collapses.",
     1e-5,
     1,

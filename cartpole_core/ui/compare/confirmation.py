@@ -6,7 +6,7 @@ from cartpole_core.analysis.comparison import COLUMNS, Comparison, compare
 from cartpole_core.errors import LabError
 from cartpole_core.experiments.kinds import Experiment, History
 from cartpole_core.jobs import confirming, training
-from cartpole_core.ui.live import history_of
+from cartpole_core.ui.views.lookup import history_of
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import action
 from cartpole_core.ui.widgets.verdict import training_progress

@@ -16,12 +16,14 @@ from cartpole_core.jobs.setups import Setup, checked_again, choices_in
 from cartpole_core.limits import MAX_NAME_LENGTH, MAX_NOTES_LENGTH
 from cartpole_core.server.launch import class_passphrase
 from cartpole_core.store import open_store
-from cartpole_core.store.library import EditConflictError, Entry
-from cartpole_core.ui.live import find
+from cartpole_core.store.library import EditConflictError
+from cartpole_core.ui.session import session
+from cartpole_core.ui.views.compare import CompareView
+from cartpole_core.ui.views.lookup import find, is_in_bin
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import action, bound
 from cartpole_core.ui.widgets.layout import reporting
-from cartpole_core.ui.widgets.pickers import MOST_LISTED, entry_label
+from cartpole_core.ui.widgets.pickers import MOST_LISTED, entry_label, nothing_yet
 from cartpole_core.ui.widgets.setup_form import open_in_train
 
 LIBRARY, RACE, IMPORT, BIN = "Library", "Race agents", "Import", "Bin"
@@ -34,32 +36,14 @@ def _about(recipe_json: str) -> tuple[str, str]:
     return recipe.agent, ", ".join(in_words(choices_in(recipe)))
 
 
-def chosen_ids(entries: list[Entry]) -> list[str]:
-    """From the address, else as last chosen, else the newest two."""
-    state = st.session_state
-    if (address := st.query_params.get("ids")) and address != state.get("chosen address"):
-        state.chosen = address.split(",")
-    if "chosen" not in state and entries:
-        state.chosen = [entry.id for entry in entries if entry.kind == "training"][:2]
-    known = {entry.id for entry in entries}
-    chosen = [each for each in dict.fromkeys(state.get("chosen", [])) if each in known]
-    state["chosen address"] = ",".join(chosen)
-    if address != (state["chosen address"] or None):
-        st.query_params.from_dict({"ids": state["chosen address"]} if chosen else {})
-    return chosen
-
-
-def choose(ids: list[str]) -> None:
-    """Chooses from outside the table, which is then built afresh to show it."""
-    st.session_state.update(chosen=ids, library_version=st.session_state.get("library_version", 0) + 1)
-
-
 def show_in_library(ids: list[str]) -> None:
-    choose(ids)
+    session().compare.choose(ids)
     st.session_state["compare tab"] = LIBRARY
 
 
-def library_table(entries: list[Entry], chosen: list[str]) -> None:
+def _table(view: CompareView) -> list[str]:
+    """Returns the ids of its rows."""
+    entries, chosen = view.entries, view.chosen
     search, picks = st.columns([1, 2])
     words = (
         search.text_input("Search", placeholder="Names, notes, agents and settings", icon=":material/search:")
@@ -76,7 +60,7 @@ def library_table(entries: list[Entry], chosen: list[str]) -> None:
         format_func=labels.__getitem__,
         placeholder="Tick rows below, or type here",
         select_all=False,
-        **bound(f"chosen box {[labels[each] for each in chosen]}", chosen, choose),
+        **bound(f"chosen box {[labels[each] for each in chosen]}", chosen, view.choose),
     )
     rows = [(entry, *_about(entry.recipe)) for entry in entries]
     if words:
@@ -88,11 +72,10 @@ def library_table(entries: list[Entry], chosen: list[str]) -> None:
     listed = [entry for entry, _, _ in rows]
     ids = [entry.id for entry in listed]
     # A selection is row numbers. A new key for new rows keeps it from sliding onto other experiments.
-    key = f"library {hash(tuple(ids))} {st.session_state.get('library_version')}"
+    key = f"library {hash(tuple(ids))} {view.choices_made}"
 
     def select() -> None:
-        hidden = [each for each in chosen if each not in ids]
-        st.session_state.chosen = hidden + [ids[row] for row in st.session_state[key].selection.rows]
+        view.tick([ids[row] for row in st.session_state[key].selection.rows], among=set(ids))
 
     is_run = [entry.kind == "training" for entry in listed]
     columns = {
@@ -125,12 +108,7 @@ def library_table(entries: list[Entry], chosen: list[str]) -> None:
             "Seeds": st.column_config.NumberColumn(format="%d"),
         },
     )
-
-
-def _set_deleted(ids: list[str], deleted: bool) -> None:
-    open_store().library.set_deleted(ids, deleted)
-    st.session_state.just_deleted = ids if deleted else []
-    choose([] if deleted else ids)
+    return ids
 
 
 def _edit(experiment: Experiment) -> None:
@@ -166,7 +144,9 @@ def _open(experiment: Experiment) -> None:
         st.switch_page("pages/replay.py", query_params={"id": experiment.id})
 
 
-def library_actions(experiments: list[Experiment]) -> None:
+def _actions(view: CompareView, listed: list[str]) -> None:
+    """They act on the ticked rows that can be seen."""
+    experiments = [each for each in map(find, view.chosen) if each and each.id in listed]
     with st.container(horizontal=True, vertical_alignment="center"):
         if len(experiments) == 1:
             _open(experiments[0])
@@ -176,23 +156,38 @@ def library_actions(experiments: list[Experiment]) -> None:
         if experiments:
             action(
                 "Delete" if len(experiments) == 1 else f"Delete these {len(experiments)}",
-                _set_deleted,
+                view.set_deleted,
                 [each.id for each in experiments],
                 True,
                 icon="delete",
                 help="Moves to the bin. Nothing is erased until you empty that.",
             )
-        if deleted := [each for each in st.session_state.get("just_deleted", []) if not find(each)]:
+        if deleted := [each for each in view.just_deleted if is_in_bin(each)]:
             action(
                 f"Undo deleting {count(len(deleted), 'experiment')}",
-                _set_deleted,
+                view.set_deleted,
                 deleted,
                 False,
                 icon="undo",
                 type="primary",
             )
-        if len(experiments) != 1:
-            layout.small_print("Tick rows to compare them. Tick just one to open or rename it.")
+        if hidden := len(view.chosen) - len(experiments):
+            layout.small_print(f"The search hides {count(hidden, 'ticked row')}: compared below, but left alone here.")
+        elif len(experiments) != 1:
+            newest = "With none ticked, the newest are shown. " * bool(view.compared and not view.chosen)
+            layout.small_print(f"{newest}Tick rows to compare them, or just one to open or rename it.")
+
+
+def library_panel(view: CompareView) -> None:
+    with st.container():
+        for each in view.binned:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                layout.notice(f"“{open_store().experiments.get(each).name}” is in the bin.", "warning")
+                action("Restore it", view.set_deleted, [each], False, icon="undo", key=f"restore {each}")
+    if not view.entries:
+        nothing_yet("compare")
+    if view.entries or view.just_deleted:
+        _actions(view, _table(view) if view.entries else [])
 
 
 def bin_panel() -> None:
@@ -210,12 +205,13 @@ def bin_panel() -> None:
 
     def empty() -> None:
         open_store().library.erase(list(labels))  # Only those shown: another tab may have deleted one since.
-        st.session_state.just_deleted = []
 
     with st.container(horizontal=True):
-        action("Restore", _set_deleted, ids, False, icon="undo", disabled=not ids)
+        action("Restore", session().compare.set_deleted, ids, False, icon="undo", disabled=not ids)
         if class_passphrase():
-            layout.small_print("The class shares this bin, so only the teacher can empty it: cartpole-lab empty-bin")
+            layout.small_print(
+                "The class shares this bin, so only the teacher can empty it, from the server's terminal."
+            )
             return
         with st.popover("Empty the bin", icon=":material/delete_forever:"):
             action(f"Erase {count(len(entries), 'experiment')} for good", empty, type="primary")

@@ -6,31 +6,25 @@ from cartpole_core.agents.registry import BUILT_IN, agent_keys, agent_title
 from cartpole_core.experiments.recipes import BUDGET, SEEDS, seed_range
 from cartpole_core.jobs import training
 from cartpole_core.jobs.setups import make_recipe
-from cartpole_core.settings import log_stops
 from cartpole_core.ui.compare.library import RACE, show_in_library
-from cartpole_core.ui.widgets import layout
-from cartpole_core.ui.widgets.controls import action, number_text
+from cartpole_core.ui.views.compare import CompareView
+from cartpole_core.ui.widgets.controls import action
+from cartpole_core.ui.widgets.slider import own_slider, slider_value
 
 _RIVALS = ["hill-climb", "reinforce", "ppo"]
 _RACE_STEPS = 30_000
 
 
-def adopt_race_link() -> None:
-    """`new-agent` prints an address that sets up a race with the new agent."""
-    if key := st.query_params.get("race"):
-        del st.query_params["race"]
-        st.session_state["compare tab"] = RACE
-        if key in agent_keys():
-            st.session_state.racers = list(dict.fromkeys([key, *_RIVALS]))
-        else:
-            layout.notice(f"There is no agent {key[:60]!r} in this server's agents folder.", "warning")
+def set_up_race(view: CompareView) -> None:
+    if view.racer:
+        st.session_state.update({"compare tab": RACE, "racers": list(dict.fromkeys([view.racer, *_RIVALS]))})
+        view.racer = None
 
 
 def _race() -> None:
     """Reads the session, since a click can arrive together with a change that the page has not drawn yet."""
-    state = st.session_state
-    recipes, seeds = [make_recipe(key, steps=state["race steps"]) for key in state.racers], state["race seeds"]
-    show_in_library([training.start(recipe, seed_range(0, seeds)).id for recipe in recipes])
+    seeds, steps = seed_range(0, slider_value("race seeds")), slider_value("race steps")
+    show_in_library([training.start(make_recipe(key, steps=steps), seeds).id for key in st.session_state.racers])
 
 
 def race_panel() -> None:
@@ -47,7 +41,10 @@ def race_panel() -> None:
         select_all=True,
         help="Each trains with its default settings, on the same seeds and budget.",
     )
-    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        st.select_slider(SEEDS.label, log_stops(SEEDS), SEEDS.default, key="race seeds", help=SEEDS.help)
-        st.select_slider(BUDGET.label, log_stops(BUDGET), _RACE_STEPS, number_text, key="race steps", help=BUDGET.help)
+    seeds, steps, start = st.columns(3, gap="medium", vertical_alignment="center")
+    with seeds:
+        own_slider(SEEDS, "race seeds")
+    with steps:
+        own_slider(BUDGET, "race steps", _RACE_STEPS)
+    with start:
         action("Train and rank them", _race, type="primary", disabled=not racers)

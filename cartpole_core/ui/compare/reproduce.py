@@ -8,7 +8,7 @@ from cartpole_core.exchange.links import command_of, link_of, python_of
 from cartpole_core.experiments.kinds import Experiment
 from cartpole_core.jobs import reruns
 from cartpole_core.jobs.setups import Setup, checked_again
-from cartpole_core.ui.live import find
+from cartpole_core.ui.views.lookup import find
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import action
 from cartpole_core.ui.widgets.verdict import training_progress

@@ -4,19 +4,24 @@ from functools import partial
 
 import streamlit as st
 
-from cartpole_core.analysis.comparison import COLUMNS
-from cartpole_core.analysis.curves import AXIS_TITLES, thinning_of
+from cartpole_core.analysis.comparison import COLUMNS, COLUMNS_MEAN
+from cartpole_core.analysis.curves import Axis
 from cartpole_core.analysis.verdict import caveats, failures, headline
-from cartpole_core.charts.comparing import BAND_MEANS, opening_axis, overlay_chart, solved_chart, why_not_drawn
-from cartpole_core.exchange.exporting import export_bytes
+from cartpole_core.charts.comparing import solved_chart
+from cartpole_core.charts.overlay import TRAINING, Style, curve_titles, opening_axis, overlay_chart, overlay_of
+from cartpole_core.exchange.exporting import FIGURES, export_bytes
 from cartpole_core.experiments.kinds import Experiment, History, Log
 from cartpole_core.jobs import confirming
 from cartpole_core.ui.compare.confirmation import comparison_of, confirmation_panel, leaders
 from cartpole_core.ui.compare.reproduce import running_check
 from cartpole_core.ui.widgets import layout
-from cartpole_core.ui.widgets.controls import download, menu
+from cartpole_core.ui.widgets.controls import download, menu, menu_value
 from cartpole_core.ui.widgets.plot import plot
 from cartpole_core.ui.widgets.verdict import fine_print, notes_panel, retest_notice, training_progress, window_control
+
+_AXES: dict[Axis, str] = {"steps": "Steps", "episodes": "Episodes", "seconds": "Time"}
+_BANDS = {"quartiles": "Median and quartiles", "deviation": "Mean and deviation", "range": "Mean and range"}
+_LOG_AXES = {"none": "Neither axis", "x": "Across", "y": "Up", "both": "Both"}
 
 
 def summary(histories: list[History]) -> None:
@@ -44,33 +49,46 @@ def summary(histories: list[History]) -> None:
             layout.small_print(f"{each.name} was read as: {each.read_as}")
 
 
+def _figure_options(histories: list[History], style: Style) -> Style:
+    with st.popover("Figure", icon=":material/image:", key="figure options", on_change="rerun") as popover:
+        style = style._replace(band=menu_value("compare band", style.band), log=menu_value("compare log", style.log))
+        if popover.open:
+            menu("Line and band", _BANDS, "compare band", "How the seeds are summed up.")
+            menu("Log scale", _LOG_AXES, "compare log", "It spreads out what happens early, or at small values.")
+            layout.small_print("For a report: this chart with its caption, in lines that survive greyscale.")
+            with st.container(horizontal=True):
+                for extension in FIGURES:
+                    make = partial(export_bytes, [each.experiment for each in histories], extension, **style._asdict())
+                    download(extension[1:].upper(), make, f"figure{extension}")
+    return style
+
+
+def _curves(histories: list[History]) -> None:
+    picture, opening = st.container(), opening_axis(histories)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        help = (
+            "Training includes exploration. Validation is each checkpoint, as it is judged. The rest are diagnostics."
+        )
+        curve = menu("Show", curve_titles(histories), "compare curve", help)
+        help = "Steps measure experience; time measures computing."
+        axis = menu("Against", _AXES, f"compare axis {opening}", help, first=opening)
+        window = window_control("compare window", disabled=curve != TRAINING)
+        style = _figure_options(histories, Style(curve, axis, window))
+    overlay, subject = (
+        overlay_of(histories, style),
+        (axis, curve, style.log, [each.experiment.id for each in histories]),
+    )
+    with picture:
+        plot(overlay_chart(overlay), "overlay", "Learning curves", view=subject)
+    layout.small_print(overlay.caption)
+
+
 def charts(histories: list[History]) -> None:
     experiments = [history.experiment for history in histories]
     has_runs = any(each.kind != "log" for each in experiments)
     curves, solved = st.columns([3, 2], gap="medium") if has_runs else (st.container(), None)
     with curves:
-        picture = st.container()
-        with st.container(horizontal=True):
-            help = "Training episodes include exploration. Validation is each checkpoint, as it is judged."
-            validation = menu("Show", {False: "Training", True: "Validation"}, "compare curve", help)
-            opening = opening_axis(histories)
-            axis = menu(
-                "Against",
-                AXIS_TITLES,
-                f"compare axis {opening}",
-                "Steps measure experience; time measures computing.",
-                first=opening,
-            )
-            window = window_control("compare window", disabled=validation)
-        with picture:
-            view = (axis, validation, [each.id for each in experiments])
-            plot(overlay_chart(histories, axis, window, validation), "overlay", "Learning curves", view=view)
-        left_out = [
-            f"{each.experiment.name} is not drawn: {why}."
-            for each in histories
-            if (why := why_not_drawn(each, axis, validation))
-        ]
-        layout.small_print(" ".join([BAND_MEANS, thinning_of(histories), *left_out]))
+        _curves(histories)
     if solved:
         with solved:
             plot(solved_chart(experiments), "solved", "Share of seeds solved", view=[each.id for each in experiments])
@@ -80,12 +98,7 @@ def charts(histories: list[History]) -> None:
 def table(histories: list[History]) -> None:
     if any(each.experiment.kind != "log" for each in histories):
         layout.table(COLUMNS, comparison_of(histories).cells())
-        layout.small_print(
-            "The test score is the interquartile mean: the mean of the middle half of the seeds. It has an interval "
-            "from eight seeds up. Unsolved seeds count as slowest, and failed ones score 0. "
-            "A seed collapsed if validation fell below half after passing. "
-            "The last column is how often one of its seeds learns sooner than one of the leader's."
-        )
+        layout.small_print(COLUMNS_MEAN)
 
 
 def downloads(experiments: list[Experiment]) -> None:

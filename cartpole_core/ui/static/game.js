@@ -13,15 +13,16 @@ class Game {
       onclick: ({ detail }) => detail === 0 && this.press(side),
     }, text);
     this.buttons = { left: button("left", "← Push left"), right: button("right", "Push right →") };
-    this.root = element("div", { className: "player" }, this.screen.box,
+    this.root = element("div", { className: "player" }, element("div", { className: "card" }, this.screen.box),
       element("div", { className: "controls" }, this.buttons.left, this.buttons.right), this.caption);
     parent.append(this.root);
     this.onKey = (event) => {
       const isChoosing = event.target.matches?.("[role=combobox][aria-expanded=true]");
-      if (!KEYS[event.key] || isChoosing || event.altKey || event.metaKey) return;
+      const side = KEYS[event.key], isNew = event.key?.toLowerCase() === "n";
+      if (!(side || isNew) || isChoosing || event.altKey || event.metaKey || event.ctrlKey) return;
       event.preventDefault();
       event.stopPropagation();
-      if (!event.repeat) this.press(KEYS[event.key]);
+      if (!event.repeat) side ? this.press(side) : this.send("again", { at: Date.now() });
     };
     window.addEventListener("keydown", this.onKey, true);
   }
@@ -32,7 +33,7 @@ class Game {
     this.data = data;
     this.root.dataset.pace = data.pace;
     if (isNew) {
-      Object.assign(this, { state: null, presses: [], requests: Promise.resolve() });
+      Object.assign(this, { state: null, presses: [], isWaiting: false, requests: Promise.resolve() });
       this.request("");
     }
     this.describe();
@@ -48,14 +49,20 @@ class Game {
     if (!this.data.pace) return this.request(side);
     this.presses.push(side);
     if (this.clock) return;
-    const tick = () => this.request(this.last = this.presses.shift() ?? this.last);
+    // On a busy server the game slows down. Steps that piled up would land before the next press.
+    const tick = async () => {
+      if (this.isWaiting) return;
+      this.isWaiting = true;
+      await this.request(this.last = this.presses.shift() ?? this.last);
+      this.isWaiting = false;
+    };
     this.clock = setInterval(tick, 1000 / this.data.pace);
     tick();
   }
 
   request(side) {
     const { address } = this.data;
-    this.requests = this.requests.then(async () => {
+    return this.requests = this.requests.then(async () => {
       if (address !== this.data.address || this.state?.ending) return;
       const state = await (await fetch(`${address}?push=${side}`, { method: "POST" })).json();
       if (state.error) throw new Error(state.error);

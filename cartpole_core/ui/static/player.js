@@ -1,6 +1,6 @@
 // Plays up to four recorded episodes in step, at Gymnasium's 50 frames a second.
 const players = new WeakMap();
-const FPS = 50, REST_MILLISECONDS = 900;
+const FPS = 50, REST_MILLISECONDS = 900, STEPS_A_SLICE = 6;
 const ICONS = {
   play: "M8 5v14l11-7z",
   pause: "M6 5h4v14H6zm8 0h4v14h-4z",
@@ -21,17 +21,15 @@ class Player {
     this.scrub = element("input", { type: "range", min: 0, ariaLabel: "Step", oninput: () => this.seek(+this.scrub.value) });
     const speeds = [0.1, 0.25, 0.5, 1, 2, 4].map((speed) => new Option(`${speed}×`, speed, false, speed === firstSpeed));
     this.speed = element("select", { title: "Speed", ariaLabel: "Speed" }, ...speeds);
-    const shove = (direction) => () => this.send("shove", { step: this.frame, direction });
-    this.shoves = element("div", { className: "controls" },
-      button(shove(-1), "← Shove the pole left"), button(shove(1), "Shove the pole right →"));
+    const shove = (direction) => () => this.send("shove", { step: this.shown ?? this.frame, direction });
+    this.shoves = [button(shove(-1), "← Shove the pole left"), button(shove(1), "Shove the pole right →")];
     this.grid = element("div", { className: "grid" });
     this.caption = element("div", { className: "caption" });
     this.root = element("div", { className: "player" }, this.grid, this.caption,
       element("div", { className: "controls" }, this.toggle,
         setIcon(button(() => this.seek(this.frame - 1)), "back", "One step back"),
         setIcon(button(() => this.seek(this.frame + 1)), "forward", "One step forward"),
-        this.scrub, this.speed),
-      this.shoves);
+        this.scrub, this.speed, this.shoveBar = element("div", { className: "controls shoves" }, ...this.shoves)));
     this.root.onkeydown = (event) => event.stopPropagation();
     parent.append(this.root);
     this.onSeek = ({ detail }) => this.seek(detail);
@@ -43,14 +41,23 @@ class Player {
   get frame() { return Math.floor(this.position); }
 
   receive(data) {
-    this.shoves.hidden = !data.can_shove;
-    if (data.id === this.data?.id) Object.assign(this, { next: null, shown: null }).data.captions = data.captions;
+    this.shoveBar.hidden = !data.can_shove;
+    if (data.id === this.data?.id) {
+      data.clips.forEach((clip, index) => { clip.sheets = this.data.clips[index].sheets; }); // with their pictures
+      Object.assign(this, { data, next: null, shown: null });
+    }
     // A newer checkpoint of the same choice waits until the episode on screen ends.
     else if (data.choice === this.data?.choice) this.next = data;
     else {
       if (this.data) this.isPlaying = true;
       this.start(data);
     }
+    this.showMaps();
+  }
+
+  // A waiting checkpoint's map shows at once, under its own name, so that learning can be watched as it happens.
+  showMaps() {
+    (this.next ?? this.data).clips.forEach((clip, index) => this.maps[index].set(clip.map, this.next ? `: ${clip.label}` : ""));
   }
 
   start(data) {
@@ -60,10 +67,15 @@ class Player {
     this.scrub.max = this.last;
     if (this.screens?.length !== data.clips.length) {
       this.screens = data.clips.map(makeScreen);
-      this.grid.replaceChildren(...this.screens.map((screen) => screen.box));
+      this.maps = data.clips.map(() => new MapPanel());
+      this.grid.replaceChildren(...this.screens.map(({ box }, index) => element("div", { className: "card" }, box, this.maps[index].box)));
       this.grid.classList.toggle("several", data.clips.length > 1);
     }
-    data.clips.forEach((clip, index) => setText(this.screens[index].label, this.screens[index].label.title = clip.label));
+    this.screens.forEach(({ label, box }, index) => {
+      setText(label, label.title = data.clips[index].label);
+      box.parentElement.style.borderTop = data.clips[index].colour && `4px solid ${data.clips[index].colour}`;
+    });
+    this.showMaps();
   }
 
   setPlaying(isPlaying) {
@@ -104,6 +116,8 @@ class Player {
     if (this.isPlaying) this.advance(now, seconds);
     setIcon(this.toggle, ...(this.isPlaying ? ["pause", "Pause the replay"] : ["play", "Play the replay"]));
     if (this.frame !== this.shown && this.load(this.frame)) this.show(this.frame);
+    const stride = this.isPlaying ? Math.ceil(STEPS_A_SLICE * this.speed.value) : 0;
+    for (const map of this.maps) map.follow(this.next ? null : this.shown ?? 0, stride);
   }
 
   show(frame) {
@@ -114,6 +128,10 @@ class Player {
       setText(screen.ending, step === clip.length ? clip.ending : "");
       screen.ending.classList.toggle("good", clip.lasted);
     });
+    for (const button of this.shoves) {
+      button.disabled = frame >= this.last;
+      button.title = button.disabled ? "The episode is over. Go back to shove." : "";
+    }
     setText(this.caption, this.data.captions[frame] ?? "");
     this.shown = this.scrub.value = this.root.dataset.frame = window.labFrame = frame;
     window.dispatchEvent(new CustomEvent("lab-frame", { detail: frame }));

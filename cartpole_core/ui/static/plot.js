@@ -28,18 +28,22 @@ function applyTheme(layout, element) {
 
 // The cursor is a plain element over the chart: a Plotly relayout for each frame would stutter.
 function moveCursor(chart) {
-  const { cursor, graph, frame } = chart, full = graph._fullLayout, follow = chart.data.follow;
-  if (!follow || !full || frame === undefined) return;
-  const at = (axis, value) => axis._offset + Math.min(Math.max(axis.l2p(value), 0), axis._length);
-  cursor.style.display = "block";
-  cursor.classList.toggle("dot", Boolean(follow.path));
-  if (follow.path) {
-    const [x, y] = follow.path[Math.min(frame, follow.path.length - 1)];
-    Object.assign(cursor.style, { left: `${at(full.xaxis, x)}px`, top: `${at(full.yaxis, y)}px` });
-  } else {
-    const { t, h } = full._size;
-    Object.assign(cursor.style, { left: `${at(full.xaxis, frame)}px`, top: `${t}px`, height: `${h}px`, width: "1.5px" });
+  const { cursor, graph, frame } = chart, full = graph._fullLayout;
+  if (!chart.data.follow || !full || frame === undefined) return;
+  if (!chart.isTurning && String(windowOf(chart)) !== String(full.xaxis.range)) {
+    chart.isTurning = true;
+    enqueue(chart, () => { chart.isTurning = false; return graph.data && window.Plotly.relayout(graph, { "xaxis.range": windowOf(chart) }); });
   }
+  const { xaxis, _size: size } = full, left = xaxis._offset + xaxis.l2p(frame), isInside = frame >= xaxis.range[0] && frame <= xaxis.range[1];
+  Object.assign(cursor.style, { display: isInside ? "block" : "none", left: `${left}px`, top: `${size.t}px`, height: `${size.h}px` });
+}
+
+// The steps to show. The window stands still until the cursor nears its edge, and then turns like a page.
+function windowOf(chart) {
+  const { window: width, last } = chart.data.follow, frame = chart.frame ?? 0, start = chart.start ?? 0;
+  const isComfortable = frame >= start + 0.05 * width && frame <= start + 0.9 * width;
+  chart.start = Math.max(Math.min(isComfortable ? start : Math.round(frame - 0.25 * width), last - width), 0);
+  return [chart.start, Math.min(chart.start + width, last)];
 }
 
 // Plotly loses a click if it redraws during it, and throws if it is purged during a draw or a drag.
@@ -88,7 +92,7 @@ function create(parent) {
 
 function onClick(chart, { points }) {
   const { x, y } = points[0], { follow, clickable } = chart.data;
-  if (follow && !follow.path) window.dispatchEvent(new CustomEvent("lab-seek", { detail: Math.round(x) }));
+  if (follow) window.dispatchEvent(new CustomEvent("lab-seek", { detail: Math.round(x) }));
   if (clickable) chart.send("click", { x, y });
 }
 
@@ -104,6 +108,7 @@ async function draw(chart) {
   // On a touch screen, a drag must scroll the page.
   const dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
   Object.assign(layout, { height, dragmode, uirevision: view, legend: { ...layout.legend, uirevision: 1 } });
+  if (chart.data.follow) layout.xaxis.range = windowOf(chart);
   const drawing = Plotly.react(chart.graph, data, layout, {
     displaylogo: false,
     doubleClickDelay: DOUBLE_CLICK_MS,

@@ -1,150 +1,92 @@
-"""The Train page's buttons, and the drafts that follow the sliders."""
+"""The Train page's buttons."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from cartpole_core.agents.registry import agent_keys
-from cartpole_core.exchange.links import link_of
 from cartpole_core.experiments.kinds import Experiment
-from cartpole_core.jobs import continuing, training
-from cartpole_core.jobs.drafts import next_ghost
-from cartpole_core.jobs.setups import Setup
-from cartpole_core.jobs.stored_job import StoredJob
+from cartpole_core.jobs import continuing
 from cartpole_core.limits import MAX_STEPS
-from cartpole_core.store import open_store
-from cartpole_core.ui.live import find
-from cartpole_core.ui.session import session
-from cartpole_core.ui.widgets.controls import action
-from cartpole_core.ui.widgets.layout import reporting, show_reported
-from cartpole_core.ui.widgets.setup_form import current_setup
+from cartpole_core.ui.session import session, setter
+from cartpole_core.ui.views.train import TrainView
+from cartpole_core.ui.widgets import layout
+from cartpole_core.ui.widgets.controls import bound
 
 WATCH, FULL_SPEED = "Watch", "Full speed"
-_FIRST_POINTS_SECONDS = 0.08  # Worth the wait: the next redraw is three times as far off.
 
 
-def _is_watching() -> bool:
-    return st.session_state.get("pace", WATCH) == WATCH
+def _button(view: TrainView, label: str, icon: str, do: Callable[[], None], help: str, **options: Any) -> None:
+    """With a key, a click still counts if the help has changed since it was drawn."""
+    st.button(label, f"train {label}", help, view.wish, (do,), icon=f":material/{icon}:", **options)
 
 
-def _follow(job: StoredJob) -> None:
-    """Shows a new experiment, with the one before it as the ghost."""
-    before = find(session().experiment)
-    if before and before.id != job.id:
-        session().ghost = next_ghost(before, session().ghost)
-    session().show(job.id)
-    job.has_episodes.wait(_FIRST_POINTS_SECONDS)
+def _going_on_button(view: TrainView, experiment: Experiment) -> None:
+    budget = experiment.recipe.budget
+    is_unfinished = bool(continuing.unfinished_runs(experiment, budget))
+    target = budget if is_unfinished else min(2 * budget, MAX_STEPS)
+    if experiment.recipe.agent not in agent_keys() or not continuing.unfinished_runs(experiment, target):
+        return
+    go_on = partial(view.go_on, target)
+    if reason := continuing.why_not_continued(experiment):
+        label = "Start it again" if is_unfinished else "Start it again, longer"
+        _button(view, label, "restart_alt", go_on, f"{reason}, so this makes a new experiment and keeps this one.")
+    elif is_unfinished:
+        _button(view, "Resume", "resume", go_on, "Takes the unfinished seeds to the end of their budget.")
+    else:
+        _button(view, "Train longer", "more_time", go_on, f"Extends the same curve to {target:,} steps.")
 
 
-def _train(is_draft: bool = False) -> None:
-    setup = current_setup()
-    session().trained_link = link_of(setup)
-    _follow(training.start(*setup, watch=_is_watching() and not is_draft, is_draft=is_draft))
-
-
-def _go_on(experiment: Experiment, steps: int | None) -> None:
-    _follow(continuing.go_on(experiment.id, steps, watch=_is_watching()))
-
-
-def draft_if_changed(setup: Setup) -> None:
-    if st.session_state.get("drafting") and session().trained_link != link_of(setup):
-        reporting(_train)(True)
-
-
-def _why_not_continued(experiment: Experiment) -> str | None:
-    return continuing.why_not_continued(experiment) if experiment.recipe.agent in agent_keys() else None
-
-
-def _run_buttons(experiment: Experiment) -> None:
-    longer = min(2 * experiment.recipe.budget, MAX_STEPS)
+def _run_buttons(view: TrainView, experiment: Experiment) -> None:
     if experiment.kind == "draft":
-        action(
-            "Keep",
-            open_store().library.keep_draft,
-            experiment.id,
-            icon="bookmark_add",
-            help="Puts this draft in the library. Otherwise later drafts replace it.",
+        _button(
+            view, "Keep", "bookmark_add", view.keep, "Puts this draft in the library. Later drafts would replace it."
         )
+    if not experiment.is_live:
+        _going_on_button(view, experiment)
+        return
     if experiment.status == "paused":
-        action("Resume", training.ask, experiment.id, "run", icon="resume", help="Goes on from here.")
-    elif experiment.is_live:
-        action(
-            "Pause",
-            training.ask,
-            experiment.id,
-            "pause",
-            icon="pause",
-            help="Holds every seed where it is. It changes no result.",
+        _button(view, "Resume", "resume", partial(view.ask, "run"), "Goes on from here.")
+    else:
+        _button(
+            view, "Pause", "pause", partial(view.ask, "pause"), "Holds every seed where it is. It changes no result."
         )
-    elif continuing.unfinished_runs(experiment, longer) and (reason := _why_not_continued(experiment)):
-        is_unfinished = bool(continuing.unfinished_runs(experiment, experiment.recipe.budget))
-        action(
-            "Start it again" if is_unfinished else "Start it again, longer",
-            _go_on,
-            experiment,
-            None if is_unfinished else longer,
-            icon="restart_alt",
-            help=f"{reason}, so this makes a new experiment and keeps this one.",
-        )
-    elif continuing.unfinished_runs(experiment, experiment.recipe.budget):
-        action(
-            "Resume",
-            _go_on,
-            experiment,
-            None,
-            icon="resume",
-            help="Takes the unfinished seeds to the end of their budget.",
-        )
-    elif continuing.unfinished_runs(experiment, longer):
-        action(
-            "Train longer",
-            _go_on,
-            experiment,
-            longer,
-            icon="more_time",
-            help=f"Extends the same curve to {longer:,} steps.",
-        )
-    if experiment.is_live:
-        action(
-            "Stop",
-            training.ask,
-            experiment.id,
-            "stop",
-            icon="stop",
-            help="Ends here, and tests what each seed has learned so far.",
-        )
+    _button(view, "Stop", "stop", partial(view.ask, "stop"), "Ends here, and tests what each seed has learned so far.")
 
 
 def pace_control() -> None:
+    view = session().train
     st.segmented_control(
         "Pace",
         [WATCH, FULL_SPEED],
-        default=WATCH,
         required=True,
-        key="pace",
-        persist_state="session",
-        on_change=lambda: training.set_pace(session().experiment or "", _is_watching()),
         width="stretch",
         help="Watch waits a moment at each checkpoint, so that you can follow. The results are the same.",
+        **bound("pace", WATCH if view.is_watching else FULL_SPEED, lambda pace: view.set_pace(pace == WATCH)),
     )
 
 
-def action_bar(experiment: Experiment | None) -> None:
+def action_bar(view: TrainView, shown: Experiment | None, latest: Experiment | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        action(
-            "Train",
-            _train,
-            icon="play_arrow",
-            type="primary",
-            help="Starts a new experiment with the settings in the sidebar. It goes on if you leave.",
-        )
-        if experiment:
-            _run_buttons(experiment)
+        help = "Starts a new experiment with the settings in the sidebar. It goes on if you leave."
+        _button(view, "Train", "play_arrow", view.train, help, type="primary")
+        if shown:
+            _run_buttons(view, shown)
+        if latest and not shown:
+            label = "Back to the one still training" if latest.is_live else "Back to the last result"
+            _button(view, label, "undo", view.return_to_latest, "It is of another agent.", type="tertiary")
+        elif shown and view.earlier_settings(shown):
+            help = "Puts the controls back to what these results came from."
+            _button(view, "Undo my changes", "undo", view.return_to_latest, help, type="tertiary")
         st.space("stretch")
         st.toggle(
             "Retrain as I change settings",
-            key="drafting",
-            on_change=lambda: draft_if_changed(current_setup()),
-            persist_state="session",
             help="Each change trains a draft at full speed, with the last curve as a ghost. "
             "A draft reaches the library only if you keep it.",
+            **bound("drafting", view.is_drafting, setter(view, "is_drafting")),
         )
-    show_reported()
+    with st.container():
+        if view.error:
+            layout.notice(view.error, "error")

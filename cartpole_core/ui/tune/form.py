@@ -12,12 +12,13 @@ from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.jobs.pool import shared_pool
 from cartpole_core.jobs.setups import Setup
 from cartpole_core.server.launch import SCHEDULER_VARIABLE
-from cartpole_core.settings import Setting, log_stops, show
-from cartpole_core.sweeps.plan import TRIALS, main_settings, make_plan, suggested_values, sweepable
+from cartpole_core.settings import Setting, show
+from cartpole_core.sweeps.plan import TRIALS, invalid_values, main_settings, make_plan, suggested_values, sweepable
 from cartpole_core.sweeps.running import estimate_seconds, start_sweep
 from cartpole_core.ui.session import session
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import menu
+from cartpole_core.ui.widgets.slider import own_slider
 
 GRID, SEARCH = "A grid of one or two settings", "A search over many"
 
@@ -65,14 +66,13 @@ def _search(recipe: Recipe, declared: dict[str, Setting]) -> dict[str, Any]:
         placeholder="The agent's main settings",
         help="Each is searched across its slider's whole range.",
     )
-    trials = count.select_slider(
-        TRIALS.label, log_stops(TRIALS), TRIALS.default, help=TRIALS.help, key="trials", persist_state="session"
-    )
+    with count:
+        trials = own_slider(TRIALS, "trials")
     return {"trials": trials, "over": dict.fromkeys(names)}
 
 
 def _start(recipe: Recipe, plan: Plan) -> None:
-    st.query_params["sweep"] = session().picked["sweep"] = start_sweep(recipe, plan, scheduler=scheduler()).id
+    session().tune.choose(start_sweep(recipe, plan, scheduler=scheduler()).id)
     st.session_state.sweep_just_started = True
     st.rerun()
 
@@ -95,9 +95,12 @@ def sweep_form(setup: Setup) -> None:
     choices = (_grid if kind == GRID else _search)(recipe, declared)
     with layout.explained():
         plan = make_plan(recipe, setup.seeds, objective=objective, **choices)
+        warned, st.session_state.warned = st.session_state.get("warned"), (invalid := invalid_values(recipe, plan))
+        layout.warnings(invalid, lead="Some cells will not run.")
         with st.container(horizontal=True, vertical_alignment="center"):
             # Not a callback, which would start the plan as it was before the values just typed.
-            if st.button("Start the sweep", type="primary"):
+            # A click that brings a new warning with it only shows that.
+            if st.button("Start the sweep", type="primary") and invalid in ([], warned):
                 _start(recipe, plan)
             with st.spinner("Timing a run"):
                 seconds = estimate_seconds(recipe, plan.run_count, shared_pool().workers)

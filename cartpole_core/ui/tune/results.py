@@ -7,27 +7,44 @@ import numpy as np
 import streamlit as st
 
 from cartpole_core.agents.registry import get_agent
+from cartpole_core.analysis.wording import differences_in_words, settings_of, setup_in_words
 from cartpole_core.charts import sweeping
 from cartpole_core.exchange.exporting import export_bytes
 from cartpole_core.experiments.cells import OBJECTIVES, Cell
 from cartpole_core.experiments.kinds import Sweep
 from cartpole_core.jobs import training
 from cartpole_core.jobs.setups import Setup, checked_again, save_preset
+from cartpole_core.settings import fields
 from cartpole_core.store import open_store
 from cartpole_core.sweeps.outcome import Outcome, confirmation_table, idle_sentences, objective_text, outcome_of
 from cartpole_core.sweeps.plan import changed, sweepable
 from cartpole_core.sweeps.running import resume_sweep, start_again, why_not_resumed
 from cartpole_core.ui.session import session
 from cartpole_core.ui.tune.form import scheduler
+from cartpole_core.ui.views.tune import TuneView
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import action, download
 from cartpole_core.ui.widgets.layout import reporting
 from cartpole_core.ui.widgets.plot import plot
 from cartpole_core.ui.widgets.setup_form import open_in_train
+from cartpole_core.world.task import Physics
 
 
 def _start_again(sweep: Sweep) -> None:
-    st.query_params["sweep"] = session().picked["sweep"] = start_again(sweep, scheduler()).id
+    session().tune.choose(start_again(sweep, scheduler()).id)
+
+
+def starting_settings(sweep: Sweep, in_sidebar: Setup) -> None:
+    setup = Setup(sweep.recipe, sweep.plan.seeds)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        layout.small_print(f"This sweep started from: {setup_in_words(setup)}.")
+        if setup.recipe.agent != in_sidebar.recipe.agent or differences_in_words(setup, in_sidebar):
+            view = session().train
+            action(
+                "Put these in the sidebar",
+                lambda: view.open(setup._replace(recipe=checked_again(setup.recipe))),
+                type="tertiary",
+            )
 
 
 def _resume_button(sweep: Sweep) -> None:
@@ -56,13 +73,14 @@ def _status(sweep: Sweep, cells: list[Cell]) -> None:
         layout.notice(sweep.error, "error")
 
 
-def _overview(sweep: Sweep, cells: list[Cell]) -> None:
+def _overview(view: TuneView, sweep: Sweep, cells: list[Cell], drawn: list[Cell]) -> None:
     objective, budget = OBJECTIVES[sweep.plan.objective], sweep.recipe.budget
     title, is_lower_better = objective.title.partition(" (")[0], objective.sign < 0
     means = np.full(sweep.plan.cell_count, np.nan)
     means[: len(cells)] = [sweep.mean_of(cell) for cell in cells]
     faulty = [cell.number for cell in cells if cell.error or cell.failures]
-    axes = {name.replace("_", " ").capitalize(): values for name, values in sweep.plan.grid.items()}
+    declared = fields(Physics) | settings_of(sweep.recipe.agent)
+    axes = {declared[name].label if name in declared else name: values for name, values in sweep.plan.grid.items()}
     if len(axes) == 2:
         chart = sweeping.grid_map(axes, means, [sweep.plan.place_of(cell) for cell in faulty], title, is_lower_better)
     elif axes:
@@ -75,10 +93,18 @@ def _overview(sweep: Sweep, cells: list[Cell]) -> None:
 
     def choose(click: dict[str, Any]) -> None:
         place = [round(click[side]) for side in "xy"]
-        st.session_state[f"cell {sweep.id}"] = sweep.plan.cell_at(*place[: len(axes)]) if axes else place[0] - 1
+        number = sweep.plan.cell_at(*place[: len(axes)]) if axes else place[0] - 1
+        view.toggle(number, [each.number for each in drawn])
 
+    def point_of(number: int) -> tuple[float, ...]:
+        place = sweep.plan.place_of(number) if axes else (number + 1,)
+        return (*place, float(np.nan_to_num(means[number])))[:2]
+
+    sweeping.mark_chosen(chart, [point_of(each.number) for each in drawn if each.number < len(means)])
     plot(chart, "sweep chart", "The sweep's results", view=sweep.id, on_click=choose)
-    layout.small_print(f"{'Lower' if is_lower_better else 'Higher'} is better. Click any result to see its curves.")
+    layout.small_print(
+        f"{'Lower' if is_lower_better else 'Higher'} is better. Click results to add or remove their curves."
+    )
 
 
 def _load_button(sweep: Sweep, cell: Cell, label: str) -> None:
@@ -88,28 +114,16 @@ def _load_button(sweep: Sweep, cell: Cell, label: str) -> None:
             open_in_train(Setup(changed(get_agent(recipe.agent), recipe, cell.changes), sweep.plan.seeds))
 
 
-def _cell_panel(sweep: Sweep, cells: list[Cell], outcome: Outcome | None) -> None:
-    number, leaders = st.session_state.get(f"cell {sweep.id}"), sweep.ranked(cells)
-    best = outcome.winner if outcome else next(iter(leaders), None)
-    cell = next((cell for cell in cells if cell.number == number), best)
-    if cell is None:
-        return
+def _cells_panel(sweep: Sweep, drawn: list[Cell], remarks: dict[int, str]) -> None:
+    """The heading and the button are about the cell that was chosen last."""
+    cell, runs = drawn[-1], {each.label: open_store().sweeps.runs_in(sweep.id, each.number) for each in drawn}
     value = objective_text(sweep.plan.objective, sweep.mean_of(cell))
-    layout.heading(
-        cell.label,
-        value + ("" if cell is not best else ", the best on fresh seeds" if outcome else ", the best so far"),
-        level=3,
-    )
-    runs = open_store().sweeps.runs_in(sweep.id, cell.number)
-    plot(
-        sweeping.cell_chart(sweep.recipe.task, [curve for _, curve in runs]),
-        "cell chart",
-        "One cell's curves",
-        height=270,
-        view=cell.number,
-    )
-    if error := next((run.error for run, _ in runs if run.error), None):
-        layout.notice(error, "error", lead=f"{cell.failures} of {len(runs)} seeds failed.")
+    layout.heading(cell.label, value + (f", the {remarks[cell.number]}" if cell.number in remarks else ""), level=3)
+    chart = sweeping.cells_chart(sweep.recipe.task, {name: [curve for _, curve in each] for name, each in runs.items()})
+    plot(chart, "cell chart", "The chosen cells' curves", height=260 + 18 * len(drawn), view=list(runs))
+    layout.small_print("Each line is a cell's median seed, and its band covers the middle half of the seeds.")
+    if error := next((run.error for run, _ in runs[cell.label] if run.error), None):
+        layout.notice(error, "error", lead=f"{cell.failures} of {len(runs[cell.label])} seeds failed.")
     _load_button(sweep, cell, "Load into Train")
 
 
@@ -166,18 +180,24 @@ def _outcome_panel(sweep: Sweep, cells: list[Cell], outcome: Outcome) -> None:
             st.form_submit_button("Save", type="primary", on_click=reporting(save))
 
 
-def sweep_results(sweep: Sweep) -> None:
+def sweep_results(view: TuneView, sweep: Sweep) -> None:
     cells = open_store().sweeps.cells(sweep.id)
     searched, outcome = cells[: sweep.plan.cell_count], outcome_of(sweep, cells)
     with st.container():
         _status(sweep, cells)
         if outcome:
             layout.notice(outcome.sentence, "good" if outcome.holds else "info")
+    best = outcome.winner if outcome else next(iter(sweep.ranked(searched)), None)
+    best = next((each for each in searched if best and each.changes == best.changes), best)
+    drawn = [searched[each] for each in view.cells if each < len(searched)] or ([best] if best else [])
     overview, detail = st.columns([3, 2], gap="medium")
     with overview:
-        _overview(sweep, searched)
+        _overview(view, sweep, searched, drawn)
     with detail:
-        _cell_panel(sweep, searched, outcome)
+        if drawn:
+            _cells_panel(
+                sweep, drawn, {best.number: "best on fresh seeds" if outcome else "best so far"} if best else {}
+            )
     with st.container():
         for error in list(dict.fromkeys(cell.error for cell in cells if cell.error))[:3]:
             layout.notice(error, "warning", lead="Some cells are invalid.")

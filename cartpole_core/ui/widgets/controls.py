@@ -1,52 +1,67 @@
 """A widget for any declared setting."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import streamlit as st
 
-from cartpole_core.settings import Setting, Value, log_stops
+from cartpole_core.settings import Setting, Value
 from cartpole_core.ui.widgets.layout import reporting
+from cartpole_core.ui.widgets.slider import slider
 
-_SLIDER_STOPS, _SHORT_LIST = 200, 10
+_SHORT_LIST = 10
 Key = TypeVar("Key")
 
 
 def bound(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
-    """Arguments for a widget that shows `value`, which is kept elsewhere, and reports changes.
-
-    The browser knows a choice by its label, so where that can change, it must be part of `key`.
-    """
+    """Arguments for a widget that shows `value`, which is kept elsewhere, and reports changes."""
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
 
 
-def number_text(value: float) -> str:
-    return f"{value:,.10f}".rstrip("0").rstrip(".")
+def choice(
+    label: str, titles: Mapping[Key, str], value: Key, key: str, on_change: Callable[[Key], None], **options: Any
+) -> None:
+    """A list that shows `value`. Only a long one can be searched by typing.
+
+    The browser knows a choice by its title, and keeps showing that. So the title is the widget's value.
+    """
+    by_title = {title: each for each, title in titles.items()}
+
+    def choose(title: str | None) -> None:
+        if title in by_title:
+            on_change(by_title[title])
+
+    options |= {} if len(titles) > _SHORT_LIST else {"filter_mode": None}
+    st.selectbox(
+        label, list(by_title), 0 if value in titles else None, **bound(key, titles.get(value), choose), **options
+    )
+
+
+def menu(label: str, titles: Mapping[Key, str], key: str, help: str, first: Key | None = None, **options: Any) -> Key:
+    """A choice that is kept for the session, and belongs to no view."""
+    chosen = st.session_state.setdefault("menu values", {})
+    value = chosen[key] if key in chosen and chosen[key] in titles else next(iter(titles)) if first is None else first
+    choice(label, titles, value, key, lambda new: chosen.update({key: new}), help=help, **options)
+    return value
+
+
+def menu_value(key: str, first: Key) -> Key:
+    """For what is drawn above its menu."""
+    return st.session_state.get("menu values", {}).get(key, first)
 
 
 def control(
     setting: Setting, value: Value, key: str, on_change: Callable[[Any], None], usual: Value | None = None
 ) -> None:
-    """`usual` is a value that a slider must be able to return to."""
-    label, common = setting.label, {"help": setting.help, **bound(key, value, on_change)}
+    """`usual` is what a slider resets to."""
     if setting.choices:
-        st.selectbox(label, setting.choices, **common)
+        choice(setting.label, {each: each for each in setting.choices}, str(value), key, on_change, help=setting.help)
     elif setting.kind is bool:
-        st.toggle(label, **common)
-    elif setting.log:
-        stops = log_stops(setting, value, value if usual is None else usual)
-        st.select_slider(label, stops, format_func=number_text, **common)
-    elif setting.kind is int:
-        widget = st.slider if setting.high - setting.low <= _SLIDER_STOPS else st.number_input
-        widget(label, int(setting.low), int(setting.high), **common)
+        st.toggle(setting.label, help=setting.help, **bound(key, value, on_change))
     else:
-        step = 10.0 ** math.floor(math.log10((setting.high - setting.low) / 99))
-        if setting.high <= 1:  # Discounts and decays live in the last hundredth.
-            step = min(step, 0.005)
-        st.slider(label, float(setting.low), float(setting.high), step=step, format="%g", **common)
+        slider(setting, value, key, on_change, usual)
 
 
 def action(label: str, do: Callable[..., object], *arguments: object, icon: str = "", **options: Any) -> None:
@@ -54,13 +69,6 @@ def action(label: str, do: Callable[..., object], *arguments: object, icon: str 
     st.button(label, icon=f":material/{icon}:" if icon else None, on_click=reporting(do), args=arguments, **options)
 
 
-def menu(label: str, titles: Mapping[Key, str], key: str, help: str, first: Key | None = None, **options: Any) -> Key:
-    """A choice that is remembered across pages. Only a long list can be searched by typing."""
-    place = 0 if first is None else list(titles).index(first)
-    options |= {"persist_state": "session"} | ({} if len(titles) > _SHORT_LIST else {"filter_mode": None})
-    return st.selectbox(label, list(titles), place, titles.__getitem__, key=key, help=help, **options)
-
-
-def download(label: str, make: Callable[[], bytes], file_name: str) -> None:
+def download(label: str, make: Callable[[], bytes], file_name: str, key: str | None = None) -> None:
     """The file is made on the click, on another thread."""
-    st.download_button(label, make, file_name, icon=":material/download:", on_click="ignore")
+    st.download_button(label, make, file_name, icon=":material/download:", on_click="ignore", key=key)

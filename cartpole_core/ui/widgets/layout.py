@@ -80,8 +80,20 @@ def notice(text: str, kind: Literal["info", "good", "warning", "error"] = "info"
     st.html(f'<div class="lab-notice lab-{kind}" role="{role}">{start}{html.escape(text)}</div>')
 
 
-def heading(title: str, subtitle: str = "", level: int = 1) -> None:
-    after = f"<p>{html.escape(subtitle)}</p>" if subtitle else ""
+def warnings(sentences: Sequence[str], lead: str = "") -> None:
+    with st.container():  # so that what follows keeps its place
+        for sentence in dict.fromkeys(sentences):
+            notice(sentence, "warning", lead)
+
+
+def page_heading(title: str, subtitle: str = "") -> None:
+    """A new title scrolls the page to its top."""
+    st.components.v2.component("lab_page", js=static("page.js"))(key="page-script", data={"subject": title})
+    heading(title, subtitle)
+
+
+def heading(title: str, subtitle: str = "", level: int = 1, mark: str = "") -> None:
+    after = "".join(f"<{tag}>{html.escape(text)}</{tag}>" for tag, text in (("p", subtitle), ("mark", mark)) if text)
     st.html(f'<div class="lab-heading"><h{level}>{html.escape(title)}</h{level}>{after}</div>')
 
 

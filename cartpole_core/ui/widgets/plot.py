@@ -32,7 +32,7 @@ def plot(
 ) -> None:
     """Zoom is kept while `view` stays the same.
 
-    With `follow`, a cursor tracks the player: a line at its step, or a dot on `follow["path"]`.
+    With `follow`, a cursor tracks the player through `follow["last"]` steps, of which `follow["window"]` are in view.
     """
     data = {
         "figure": to_json(figure),

@@ -36,6 +36,6 @@ def notes_panel(history: History) -> None:
 
 
 def window_control(key: str, **options: object) -> int:
-    titles = {size: f"Mean of last {size} episodes" if size > 1 else "None" for size in _WINDOWS}
+    titles = {size: f"{size} episodes" if size > 1 else "None" for size in _WINDOWS}
     help = "Each point is the mean of that episode and the ones just before it."
     return menu("Smoothing", titles, key, help, DEFAULT_WINDOW, **options)

@@ -1,0 +1,78 @@
+"""A set-up in the words of its sliders, for pages. Commands and addresses use the settings' names."""
+
+from contextlib import suppress
+
+from cartpole_core.agents.registry import agent_title, get_agent
+from cartpole_core.errors import LabError
+from cartpole_core.experiments.recipes import BUDGET, FIRST_SEED, JUDGE, SEEDS, UNTIL_SOLVED
+from cartpole_core.jobs.setups import Setup, choices_in
+from cartpole_core.settings import Setting, Value, fields, plain, show
+from cartpole_core.world.task import Physics, Task
+
+
+def value_text(value: Value) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return f"{value:,}" if isinstance(value, int) else show(value)
+
+
+def settings_of(agent: str) -> dict[str, Setting]:
+    """A stored experiment's agent may be gone, and then has none."""
+    with suppress(LabError):
+        return get_agent(agent).fields
+    return {}
+
+
+def _labelled(declared: dict[str, Setting], values: dict[str, Value]) -> list[str]:
+    return [f"{declared[name].label if name in declared else name} {value_text(v)}" for name, v in values.items()]
+
+
+def physics_in_words(values: dict[str, Value]) -> str:
+    return ", ".join(_labelled(fields(Physics), values))
+
+
+def task_in_words(task: Task) -> str:
+    """What sets a task apart from the standard one, if anything does."""
+    name = f"Task {task.name}" if task.name != Task().name else ""
+    return ", ".join(filter(None, [name, physics_in_words(task.changed_physics)]))
+
+
+def _every_choice(setup: Setup) -> list[str]:
+    recipe = setup.recipe
+    rest: dict[Setting, Value] = {
+        BUDGET: recipe.budget,
+        SEEDS: len(setup.seeds),
+        FIRST_SEED: setup.seeds[0],
+        UNTIL_SOLVED: recipe.until_solved,
+        JUDGE: recipe.judge,
+    }
+    return [
+        *_labelled(settings_of(recipe.agent), recipe.settings),
+        f"Task {recipe.task.name}",
+        *_labelled(fields(Physics), plain(recipe.task.physics)),
+        *(f"{setting.label} {value_text(value)}" for setting, value in rest.items()),
+    ]
+
+
+def differences_in_words(setup: Setup, other: Setup) -> list[str]:
+    """The choices of `setup` that `other`, of the same agent, does not share."""
+    theirs = set(_every_choice(other))
+    return [choice for choice in _every_choice(setup) if choice not in theirs]
+
+
+def setup_in_words(setup: Setup) -> str:
+    """The agent and its preset, its main settings and any others that were changed, and how much it trains."""
+    recipe, choices = setup.recipe, choices_in(setup.recipe)
+    main = [name for name, setting in settings_of(recipe.agent).items() if setting.main and name in recipe.settings]
+    named = {name: recipe.settings[name] for name in (*main, *choices.get("settings", {}))}
+    words = [
+        agent_title(recipe.agent),
+        f"preset {choices['preset']}" if "preset" in choices else "",
+        *(_labelled(settings_of(recipe.agent), named)),
+        task_in_words(recipe.task),
+        f"judged {recipe.judge}" if "judge" in choices else "",
+        "stopping when solved" if recipe.until_solved else "",
+        f"{recipe.budget:,} steps",
+        f"seeds {setup.seeds[0]} to {setup.seeds[-1]}",
+    ]
+    return ", ".join(filter(None, words))

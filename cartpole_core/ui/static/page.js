@@ -1,0 +1,11 @@
+// What a whole page needs: a double click is one press, and a new subject starts at the top.
+export default function ({ data }) {
+  if (window.labSubject === undefined) {
+    // The second click would repeat the action, or land on whatever button has taken the first one's place.
+    const isSecond = ({ detail, target }) => detail === 2 && target.closest?.("[data-testid=stButton]");
+    window.addEventListener("click", (click) => isSecond(click) && click.stopPropagation(), true);
+  } else if (window.labSubject !== data.subject) {
+    document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
+  }
+  window.labSubject = data.subject;
+}

@@ -1,0 +1,59 @@
+"""The Compare page: which experiments are ticked."""
+
+from collections.abc import Collection
+
+from cartpole_core.agents.registry import agent_keys
+from cartpole_core.store import open_store
+from cartpole_core.store.library import Entry
+from cartpole_core.ui.views.lookup import is_in_bin, why_absent
+from cartpole_core.ui.views.view import Address, View, present
+
+_MOST_REPORTED = 5
+
+
+class CompareView(View):
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: list[Entry] = []
+        self.chosen: list[str] = []
+        self.binned: list[str] = []  # chosen, but in the bin
+        self.just_deleted: list[str] = []
+        self.racer: str | None = None  # `new-agent` prints an address that sets up a race with the new agent.
+        self.choices_made = 0  # from outside the table, which must then be built afresh
+
+    def address(self) -> Address:
+        return present(ids=",".join([*self.chosen, *self.binned]))
+
+    def adopt(self, address: Address) -> None:
+        self.choose(list(filter(None, address.get("ids", "").split(","))))
+        self.racer = address.get("race")
+        if self.racer and self.racer not in agent_keys():
+            self.problems, self.racer = [f"There is no agent {self.racer[:60]!r} in this server's agents folder."], None
+
+    def settle(self) -> None:
+        self.entries = open_store().library.entries()
+        listed, wanted = {entry.id for entry in self.entries}, list(dict.fromkeys([*self.chosen, *self.binned]))
+        absent = [each for each in wanted if each not in listed][:_MOST_REPORTED]
+        self.chosen, self.binned = [each for each in wanted if each in listed], list(filter(is_in_bin, absent))
+        self.problems += [why_absent(each, "experiment") for each in absent if each not in self.binned]
+
+    @property
+    def compared(self) -> list[str]:
+        """With none ticked the two newest are compared, so that the page answers at once. They stay unticked."""
+        if self.chosen or self.binned or self.problems or self.just_deleted:
+            return self.chosen
+        return [entry.id for entry in self.entries if entry.kind == "training"][:2]
+
+    def choose(self, ids: list[str]) -> None:
+        self.tick(ids, self.chosen)
+        self.choices_made += 1
+
+    def tick(self, ticked: list[str], among: Collection[str]) -> None:
+        """Those that a search hides stay as they are."""
+        self.chosen = [*(each for each in self.chosen if each not in among), *ticked]
+        self.binned, self.problems = [], []
+
+    def set_deleted(self, ids: list[str], deleted: bool) -> None:
+        open_store().library.set_deleted(ids, deleted)
+        self.just_deleted = ids if deleted else []
+        self.choose([each for each in self.chosen if each not in ids] + ([] if deleted else ids))
