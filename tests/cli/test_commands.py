@@ -8,6 +8,7 @@ import cartpole_core as lab
 from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.exchange.links import command_of, link_of, python_of, setup_from, sift
 from cartpole_core.jobs.setups import Setup, make_recipe
+from cartpole_core.program import program
 from cartpole_core.settings import build, fields, plain
 from cartpole_core.world.task import Physics
 from tests.harness import ROOT, run_command
@@ -111,7 +112,10 @@ def test_the_link_the_command_and_the_python_all_reproduce_a_set_up(cli):
     setup = Setup(make_recipe("ppo", "a2c", task="v0", steps=300, until_solved=True, **options), range(4, 6))
     assert setup_from(link_of(setup)) == setup
     exec(python_of(setup), names := {})
-    for experiment in (names["experiment"], lab.load(cli.json(*shlex.split(command_of(setup))[1:])["id"])):
+    for experiment in (
+        names["experiment"],
+        lab.load(cli.json(*shlex.split(command_of(setup).removeprefix(program())))["id"]),
+    ):
         assert (experiment.recipe, experiment.seeds) == (setup.recipe, [4, 5])
 
 

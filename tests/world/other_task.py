@@ -32,7 +32,7 @@ def main():
     rule, other = linear_rule([0.1, 0.3, 3, 1, 0]), task.Task("v0")
     episode = replay(to_bytes(rule), other, start := Start(0, episodes=2))
     assert 0 < episode.score == (episode.states[1:, 2] > 0).sum() == scores_of(to_bytes(rule), other, start)[0] < 30
-    assert (episode.length, step_table(rule, episode)["total"][-1]) == (30, 60)
+    assert (episode.length, step_table(rule, episode)["Return so far"][-2]) == (30, 60)
     assert judging.validation_mark(other) == 0.99 * 25
 
     # With no discount, a step is worth just its reward.
