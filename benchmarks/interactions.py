@@ -66,7 +66,7 @@ def replay_and_map(page, url):
         f"{url}/replay?id={lab.train('ppo', seed=int(time.time()) % 10**6, seeds=1).id}",
         f"{PLAYER}?.querySelector('[data-frame]')",
     )
-    picture = f"{PLAYER}.querySelector('.map polyline').getAttribute('points')"
+    picture = f"{PLAYER}.querySelector('.map .trail').getAttribute('d')"
     drawn = page_seconds(page, press(page, "Checkpoint (training steps)", "ArrowLeft"), changes(page, picture))
     page.wait_for_timeout(500)
     player = f"{PLAYER}.querySelector('.player')"

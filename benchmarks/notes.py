@@ -11,6 +11,7 @@ BROKEN = {
     "untrained": ("ppo", {"steps": 500}),
     "judges-disagree": ("ppo", {"settings": {"learning_rate": 1e-5}, "steps": 10_000}),
     "collapsed": ("ppo", {"settings": {"clip": 10, "epochs": 20, "learning_rate": 0.03, "anneal_to": 1}}),
+    "reward-misleads": ("ppo", {"task": "park", "reward": {"on_goal": 0, "distance": -2}, "steps": 30_000}),
     "never-improved": ("reinforce", {"settings": {"learning_rate": 1e-5}, "steps": 30_000}),
     "overvalued": ("dqn", {"preset": "zoo", "settings": {"use_target": False, "hidden_size": 32}, "steps": 8_000}),
     "still-improving": (

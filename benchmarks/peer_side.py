@@ -99,6 +99,86 @@ def sb3_solve(algorithm, seed, steps, hidden_size, checkpoints, judge):
     return {"seconds": time.perf_counter() - began, "steps": passed[0] if solved else None}
 
 
+def swinging(states):
+    """For Gymnasium's states: what the network is given, and whether the pole is upright."""
+    position, velocity, angle, spin = states
+    inputs = np.stack([position, velocity, np.sin(angle), np.cos(angle), spin], -1)
+    return inputs, np.cos(angle) >= np.cos(np.radians(12))
+
+
+def sb3_swing_up(seed, steps, checkpoints, settings, input_scale):
+    """Our recipe for swing-up in Stable-Baselines3, until it passes our validation. The judging is not timed."""
+    import gymnasium
+    import torch
+    from gymnasium.envs.classic_control.cartpole import CartPoleEnv, CartPoleVectorEnv
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.callbacks import BaseCallback
+    from stable_baselines3.common.env_util import make_vec_env
+
+    class SwingUp(CartPoleEnv):
+        def reset(self, **options):
+            super().reset(**options)
+            self.theta_threshold_radians = np.inf
+            self.state[2] += np.pi
+            return (swinging(self.state)[0] * input_scale).astype(np.float32), {}
+
+        def step(self, action):
+            _, _, *ends, info = super().step(action)
+            inputs, is_up = swinging(self.state)
+            return (inputs * input_scale).astype(np.float32), is_up + (1 + inputs[3]) / 2, *ends, info
+
+    def make():
+        (env := SwingUp()).observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (5,))
+        return gymnasium.wrappers.TimeLimit(env, 500)
+
+    def judged(episodes, start):
+        env, going, total = CartPoleVectorEnv(episodes), np.ones(episodes, bool), 0
+        env.reset(seed=start)
+        env.theta_threshold_radians = np.inf
+        env.state[2] += np.pi
+        while going.any():
+            _, _, fell, cut, _ = env.step(model.predict(swinging(env.state)[0] * input_scale)[0])
+            total += (going & swinging(env.state)[1]).sum()
+            going &= ~(fell | cut)
+        return total / episodes
+
+    class Validate(BaseCallback):
+        judging, passed_at = 0.0, None
+
+        def _on_rollout_start(self):
+            if model.num_timesteps >= checkpoints[0]:
+                checkpoints[:], began = (
+                    [step for step in checkpoints if step > model.num_timesteps],
+                    time.perf_counter(),
+                )
+                self.passed_at = model.num_timesteps if judged(50, 10**6 + seed) >= 405 else None
+                self.judging += time.perf_counter() - began
+
+        def _on_step(self):
+            return self.passed_at is None
+
+    def annealed(name):
+        return lambda left: settings[name] * (1 - (1 - settings["anneal_to"]) * (1 - max(left, 0)))
+
+    torch.set_num_threads(1)
+    names = {"n_steps": "rollout_steps", "n_epochs": "epochs", "gamma": "discount", "ent_coef": "entropy_bonus"}
+    names |= {"vf_coef": "value_weight", "batch_size": "batch_size", "gae_lambda": "gae_lambda"}
+    model = PPO(
+        "MlpPolicy",
+        make_vec_env(make, settings["carts"], seed * settings["carts"]),
+        learning_rate=annealed("learning_rate"),
+        clip_range=annealed("clip"),
+        policy_kwargs={"net_arch": [settings["hidden_size"]] * 2},
+        seed=seed,
+        device="cpu",
+        **{theirs: settings[ours] for theirs, ours in names.items()},
+    )
+    began = time.perf_counter()
+    model.learn(steps, callback=(validation := Validate()))
+    seconds = time.perf_counter() - began - validation.judging
+    return {"seconds": seconds, "steps": validation.passed_at if judged(100, 2 * 10**6 + seed) >= 400 else None}
+
+
 def compiled_seconds(function, repeats):
     """The first call of a JAX function, which compiles, then the median of the later ones."""
     import jax

@@ -15,10 +15,12 @@ import numpy as np
 
 import cartpole_core as lab
 from cartpole_core.agents.registry import get_agent
+from cartpole_core.analysis.untrained import first_policy
 from cartpole_core.experiments.judging import CHECKPOINT_STEPS
 from cartpole_core.experiments.run import run_to_end
 from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.nn.blas import one_blas_thread
+from cartpole_core.policies.forms import from_bytes
 from cartpole_core.policies.rollout import episode_scores
 from cartpole_core.settings import build
 from cartpole_core.world.task import Task
@@ -113,21 +115,31 @@ def speed():
     print_table(["work", "ours (with validation and test)", "peer", "ratio"], rows)
 
 
+def solving_rows(name, runs, found):
+    ours = [(run.seconds, run.steps) if run.solved else (math.inf, math.inf) for run in runs]
+    theirs = [(math.inf, math.inf) if run["steps"] is None else (run["seconds"], run["steps"]) for run in found]
+    solved = " and ".join(f"{sum(math.isfinite(steps) for _, steps in side)}" for side in (ours, theirs))
+    for place, unit in enumerate(("seconds", "steps")):
+        a, b = (median(run[place] for run in side) for side in (ours, theirs))
+        yield [f"{name}, median {unit}", f"{a:,.6g}", f"{b:,.6g}", f"{b / a:.1f}×", f"{solved} of {len(SEEDS)}"]
+
+
 def solving():
     rows = []
     for agent in ZOO:
-        runs = our_runs(agent, SEEDS, until_solved=True)
-        ours = [(run.seconds, run.steps) if run.solved else (math.inf, math.inf) for run in runs]
         rule = {"checkpoints": CHECKPOINT_STEPS, "judge": make_recipe(agent).judge}
         found = [peer("sb3_solve", algorithm=agent, seed=seed, **rule, **ZOO[agent]) for seed in SEEDS]
-        theirs = [(math.inf, math.inf) if run["steps"] is None else (run["seconds"], run["steps"]) for run in found]
-        solved = " and ".join(f"{sum(math.isfinite(steps) for _, steps in side)}" for side in (ours, theirs))
-        for place, unit in enumerate(("seconds", "steps")):
-            a, b = (median(run[place] for run in side) for side in (ours, theirs))
-            rows.append(
-                [f"{agent}, median {unit}", f"{a:,.5g}", f"{b:,.5g}", f"{b / a:.1f}×", f"{solved} of {len(SEEDS)}"]
-            )
+        rows += solving_rows(agent, our_runs(agent, SEEDS, until_solved=True), found)
     print_table(["to solve v1", "our defaults", "Stable-Baselines3 zoo", "ratio", "solved"], rows)
+
+
+def swinging():
+    recipe = make_recipe("ppo", task="swing-up")
+    shared = {"steps": recipe.budget, "checkpoints": CHECKPOINT_STEPS, "settings": recipe.settings}
+    shared["input_scale"] = from_bytes(first_policy(recipe, 0)).input_scale.tolist()
+    found = [peer("sb3_swing_up", seed=seed, **shared) for seed in SEEDS]
+    rows = solving_rows("ppo", our_runs("ppo", SEEDS, task="swing-up", until_solved=True), found)
+    print_table(["to swing up", "ours", "Stable-Baselines3", "ratio", "solved"], list(rows))
 
 
 def cold():

@@ -123,13 +123,17 @@ def train(
     steps: int | None = None,
     until_solved: bool = False,
     judge: str | None = None,
+    reward: Settings | str = None,
+    randomise: Mapping[str, Sequence[float]] | None = None,
+    episode_steps: int | None = None,
     name: str | None = None,
     workers: int | None = None,
     on_progress: OnProgress = None,
 ) -> Experiment:
     """Trains `seeds` runs, from the seed `seed` up, and returns the stored experiment."""
-    recipe = {"preset": preset, "settings": settings, "task": task, "physics": physics}
-    recipe |= {"steps": steps, "until_solved": until_solved, "judge": judge}  # type: ignore[dict-item]
+    recipe: dict[str, Any] = {"preset": preset, "settings": settings, "task": task, "physics": physics, "steps": steps}
+    recipe |= {"until_solved": until_solved, "judge": judge}
+    recipe |= {"reward": reward, "randomise": randomise, "episode_steps": episode_steps}
     return _see_through(lambda pool: _begin(agent, pool, seed, seeds, name, **recipe), workers, on_progress)
 
 
@@ -219,11 +223,21 @@ def act(policy: Policy, observations: ArrayLike) -> np.ndarray:
     return (right >= left).astype(np.int64).reshape(seen.shape[:-1])[()]
 
 
-def make_env(task: str = "v1", physics: Settings = None, render_mode: str | None = None) -> "Env[Any, Any]":
+def make_env(
+    task: str = "v1",
+    physics: Settings = None,
+    render_mode: str | None = None,
+    *,
+    reward: Settings | str = None,
+    randomise: Mapping[str, Sequence[float]] | None = None,
+) -> "Env[Any, Any]":
     """A task as a real Gymnasium environment."""
     from cartpole_core.world.gym_bridge import make_gym_env
+    from cartpole_core.world.practice import Practice, checked_ranges, checked_reward
 
-    return make_gym_env(Task.checked(task, physics), render_mode)
+    judged = Task.checked(task, physics)
+    practice = Practice(task, judged.physics, checked_reward(judged, reward), checked_ranges(randomise))
+    return make_gym_env(practice, render_mode)
 
 
 def compare(*experiments: Named) -> "Comparison":

@@ -129,7 +129,9 @@ def as_list(values: object) -> list[object]:
 
 
 def show(value: object) -> str:
-    """A value as it is typed after `--set`."""
+    """A value as it is typed after `--set`, or a range."""
+    if isinstance(value, tuple):
+        return ",".join(map(show, value))
     return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.settings import fields, plain, show
+from cartpole_core.world.rewards import Reward, formula
 from cartpole_core.world.task import TASKS, Physics
 
 PATH = Path(__file__).with_name("agents.md")
@@ -35,19 +36,41 @@ def page():
             f"- `{name}`: {preset.summary}{f' Budget: {preset.budget:,}.' if preset.budget else ''}\n"
             for name, preset in agent.presets.items()
         )
+        for task, (settings, steps) in agent.task_defaults.items():
+            changed = [
+                f"`{name}={show(value)}`"
+                for name, value in plain(settings).items()
+                if value != agent.fields[name].default
+            ]
+            presets += f"- On `{task}` it defaults to {steps:,} steps, with {', '.join(changed)}.\n"
+        presets += "".join(
+            f"- It is not expected to solve `{task}`. {reason}\n" for task, reason in agent.cannot.items()
+        )
         parts += [
             f"## `{agent.key}`\n",
             f"{agent.summary}{budget}\n",
             presets,
             settings_table(agent.settings, agent.presets),
         ]
-    tasks = " ".join(
-        f"`{name}` lasts {each.max_steps} steps and passes at {each.pass_mark:g}." for name, each in TASKS.items()
+    tasks = "| task | aim | steps | pass mark | validation passes at | reward |\n" + "| --- " * 6 + "|\n"
+    for name, each in TASKS.items():
+        marks = f"{each.max_steps} | {each.pass_mark:g} | {each.validation_mark:g}"
+        tasks += f"| `{name}` | {each.aim} | {marks} | {formula(each.reward)} |\n"
+    physics = "Give a physics setting as `--physics NAME=VALUE`, or as `physics.NAME=VALUE` in an address.\n"
+    reward = "Give a weight as `--reward NAME=WEIGHT`, or as `reward.NAME=WEIGHT`. [Tasks](tasks.md) has the rest.\n"
+    terms = "".join(
+        f"- `{name}`, {each.allowed.removeprefix('a number ')}: {each.help}\n" for name, each in fields(Reward).items()
     )
-    physics = "Give a physics setting as `--physics NAME=VALUE`, or as `physics.NAME=VALUE` in an address."
-    return "\n".join(
-        filter(None, [*parts, "## Tasks and physics\n", f"{tasks}\n{physics}\n", settings_table(Physics, {})])
-    )
+    parts += [
+        "## Tasks and physics\n",
+        tasks,
+        physics,
+        settings_table(Physics, {}),
+        "## Terms of a reward\n",
+        reward,
+        terms,
+    ]
+    return "\n".join(filter(None, parts))
 
 
 if __name__ == "__main__":

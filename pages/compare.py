@@ -10,7 +10,7 @@ from cartpole_core.ui.views.lookup import find, history_of
 from cartpole_core.ui.widgets import layout
 
 view = open_view(session().compare)
-layout.page_heading("Compare", "Every experiment is kept here. Which solves more often, holds it, or learns sooner?")
+layout.heading("Compare", "Every experiment is kept here. Which solves more often, holds it, or learns sooner?")
 layout.warnings(view.problems)
 race.set_up_race(view)
 tabs = [library.LIBRARY, library.RACE, library.IMPORT, library.BIN]

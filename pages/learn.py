@@ -4,13 +4,18 @@ import streamlit as st
 
 from cartpole_core.program import NAME, program
 from cartpole_core.ui import learn
+from cartpole_core.ui.challenges import challenge_list
 from cartpole_core.ui.session import open_view, session
 from cartpole_core.ui.widgets import layout
 
 view = open_view(session().learn)
-lesson = view.lesson
 learn.lesson_list(view)
-layout.page_heading(lesson.title)
+if (lesson := view.lesson) is None:
+    layout.heading("Challenges", "Each opens the Train page with only some settings free.")
+    challenge_list()
+    st.stop()
+
+layout.heading(lesson.title)
 layout.warnings(view.problems)
 reading, doing = st.columns(2, gap="large")
 with reading:

@@ -8,7 +8,7 @@ from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import menu
 
 view = open_view(session().play)
-layout.page_heading("Play", "Keep the pole up with the arrow keys, and see whether you can beat an agent.")
+layout.heading("Play", "Push the cart with the arrow keys, and see whether you can beat an agent.")
 layout.warnings([*view.problems, *view.notices])
 game_side, options_side = st.columns([3, 2], gap="medium")
 with options_side:
@@ -29,7 +29,4 @@ with options_side:
     if (game := view.match.game).ending:
         play.result_panel(view)
     else:
-        layout.small_print(
-            "Every step is a push, left or right: there is no standing still. Push towards the side that the pole is "
-            f"falling to. You lose if it leans past {game.task.physics.angle_limit:g}° or the cart passes a red mark."
-        )
+        layout.small_print(play.instructions(game.task))

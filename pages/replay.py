@@ -8,7 +8,7 @@ from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.lineup import stop_unless_there_is_a_policy
 
 view = open_view(session().replay)
-layout.page_heading("Replay", "What the policy saw, thought and did at every step.")
+layout.heading("Replay", "What the policy saw, thought and did at every step.")
 layout.warnings(view.problems)
 stop_unless_there_is_a_policy(view.lineup, "replay", wants_untrained=True)
 showings = view.showings()

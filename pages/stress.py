@@ -3,18 +3,23 @@
 import streamlit as st
 
 from cartpole_core.ui import stress
-from cartpole_core.ui.session import open_view, session
+from cartpole_core.ui.session import open_view, session, setter
 from cartpole_core.ui.widgets import layout
+from cartpole_core.ui.widgets.controls import bound
 from cartpole_core.ui.widgets.lineup import stop_unless_there_is_a_policy
 
 view = open_view(session().stress)
-layout.page_heading("Stress", "Does a trained policy still balance when the world changes?")
+layout.heading("Stress", "Does a trained policy still work when the world changes?")
 layout.warnings(view.problems)
 stop_unless_there_is_a_policy(view.lineup, "stress", wants_untrained=False)
 with st.sidebar:
     stress.grid_controls(view)
 
-maps, endurance = st.tabs(["Other physics", "Endurance"], key="stress tab", on_change="rerun")
+titles = ["Other physics", "Endurance"]
+choose = setter(view, "shows_endurance")
+maps, endurance = st.tabs(
+    titles, **bound("stress tab", titles[view.shows_endurance], lambda tab: choose(tab == titles[1]))
+)
 if maps.open:
     with maps:
         stress.maps_panel(view)

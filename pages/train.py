@@ -3,7 +3,9 @@
 import streamlit as st
 
 from cartpole_core.agents.registry import get_agent
+from cartpole_core.analysis.wording import why_it_cannot
 from cartpole_core.jobs import warm_up
+from cartpole_core.ui.challenges import banner
 from cartpole_core.ui.live import live_part
 from cartpole_core.ui.session import open_view, session
 from cartpole_core.ui.train import preview, results
@@ -20,9 +22,14 @@ with st.sidebar:
     setup_form(setup, pace_control)
 
 is_this_agents = shown is None or shown.recipe.agent == agent.key
-layout.page_heading(*((agent.title, agent.summary) if is_this_agents else ("An agent that is not on this server",)))
+layout.heading(*((agent.title, agent.summary) if is_this_agents else ("An agent that is not on this server",)))
 layout.phone_hint("Tap » at the top to choose an agent and its settings.")
 layout.warnings(view.problems)
+with st.container():
+    if view.challenge:
+        banner(view, view.challenge, shown)
+    if reason := why_it_cannot(setup.recipe):
+        layout.notice(f"{reason} You can still watch it try.", "warning", lead="Do not expect it to solve this task.")
 action_bar(view, shown, latest)
 
 

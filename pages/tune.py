@@ -14,12 +14,12 @@ from cartpole_core.ui.widgets.setup_form import setup_form, stop_if_agent_is_bro
 
 view = open_view(session().tune)
 stop_if_agent_is_broken()
-setup, shown = session().train.setup, view.sweep
+setup, shown = session().train.practice_setup, view.sweep
 with st.sidebar:
     layout.small_print("A new sweep starts from these settings.")
     setup_form(setup)
 
-layout.page_heading("Tune", "Try many settings on many seeds, then check the winner on fresh ones.")
+layout.heading("Tune", "Try many settings on many seeds, then check the winner on fresh ones.")
 layout.phone_hint("Tap » at the top to choose the agent and its starting settings.")
 layout.warnings(view.notices)
 st.session_state.setdefault("new sweep", view.chosen is None)

@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 import subprocess
@@ -13,13 +14,21 @@ from tests import harness
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
-LONGEST_FILES = ("test_browser.py", "test_learning.py", "test_sweeps.py", "test_faults.py")
+LONGEST_FILES = (
+    "test_browser.py",
+    "test_second_clicks.py",
+    "test_challenges.py",
+    "test_learning.py",
+    "test_sweeps.py",
+    "test_faults.py",
+)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session):
     """Fills the compile cache, in two halves, before the workers start. Each would otherwise compile it all."""
     if session.config.pluginmanager.has_plugin("dsession"):
+        compileall.compile_dir(harness.ROOT / "cartpole_core", quiet=1)  # for the many commands that tests start
         script = "import sys; from cartpole_core.jobs.warm_up import warm_up; warm_up(sys.argv[1:])"
         networks = ["reinforce", "dqn", "ppo"]
         halves = (networks, [key for key in BUILT_IN if key not in networks])

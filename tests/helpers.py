@@ -37,7 +37,7 @@ def final_policy(agent, seed=0, **options):
 def random_network(sizes, activation="tanh", seed=0):
     rng = np.random.default_rng(seed)
     parameters = rng.normal(0, 0.4, parameter_count(sizes)).astype(np.float32)
-    return Network(sizes, parameters, activation, np.float32([1, 2, 3, 0.5]), "logits")
+    return Network(sizes, parameters, activation, np.float32([1, 2, 3, 0.5, 1][: sizes[0]]), "logits")
 
 
 def slow_outputs(network, observations):

@@ -5,6 +5,7 @@ import pytest
 
 import cartpole_core as lab
 from cartpole_core import api, limits
+from cartpole_core.course.challenges import get_challenge
 from docs import make_agents
 from tests.harness import ROOT
 
@@ -41,6 +42,13 @@ def test_the_python_runs(home, block):
     else:
         exec(block, {})
     assert {experiment.status for experiment in lab.library()} == {"finished"}
+
+
+@pytest.mark.parametrize("block", blocks("toml"))
+def test_the_challenge_can_be_used(home, block):
+    (home / "challenges").mkdir(parents=True)
+    (home / "challenges" / "example.toml").write_text(block)
+    assert get_challenge("example").title
 
 
 def test_the_page_of_agents_is_up_to_date():

@@ -121,5 +121,8 @@ AGENT = Agent(
     Settings,
     learn,
     budget=100_000,
+    cannot=dict.fromkeys(
+        ("park", "swing-up"), "As in 1983, it hears only of failures, so it never learns of the goal."
+    ),
     presets={"classic": Preset("The boxes and rates of the 1983 paper.", _CLASSIC, budget=300_000)},
 )

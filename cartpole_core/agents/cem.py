@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from cartpole_core.agents.common import limitations, linear
 from cartpole_core.agents.common.linear import rule_progress, try_rule
 from cartpole_core.agents.contract import Agent, Learning
 from cartpole_core.jit import kernel
@@ -16,16 +17,16 @@ from cartpole_core.world.task import Task
 
 def learn(settings: Settings, task: Task, rng: np.random.Generator) -> Learning:
     env = make_env(task, rng)
-    mean, spread = np.zeros(4), np.full(4, settings.first_spread)
-    rules = np.zeros((settings.population, 5), np.float32)  # The task is symmetric: no bias.
+    mean, spread = np.zeros(size := 4 + settings.use_bias), np.full(size, settings.first_spread)
+    rules = np.zeros((settings.population, 5), np.float32)
     returns = np.zeros(settings.population)
     elite_count = max(round(settings.elite_share * settings.population), 1)
     while True:
-        yield rule_progress(env, task, np.append(mean, 0), spread=float(spread.mean()))
-        rules[:, :4] = mean + spread * rng.standard_normal((settings.population, 4))
+        yield rule_progress(env, task, np.append(mean, 0)[:5], spread=float(spread.mean()))
+        rules[:, :size] = mean + spread * rng.standard_normal((settings.population, size))
         try_all(env, rules, returns, rng)
         # Rules that tie with the last of the elite are as good, so they join it.
-        elite = rules[returns >= np.sort(returns)[-elite_count], :4]
+        elite = rules[returns >= np.sort(returns)[-elite_count], :size]
         mean = elite.mean(axis=0)
         spread = np.hypot(elite.std(axis=0), settings.extra_spread)
 
@@ -58,6 +59,7 @@ class Settings(NamedTuple):
         "First spread", "The standard deviation of the first generation's weights.",
         0.01, 10, log=True,
     )] = 1.0
+    use_bias: Annotated[bool, linear.USE_BIAS] = False
 # fmt: on
 
 
@@ -68,4 +70,6 @@ AGENT = Agent(
     Settings,
     learn,
     budget=200_000,
+    task_defaults=dict.fromkeys(("park", "swing-up"), (Settings(use_bias=True), 1_000_000)),
+    cannot=limitations.LINEAR_RULE,
 )

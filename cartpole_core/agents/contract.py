@@ -10,7 +10,7 @@ import numpy as np
 
 from cartpole_core.agents.common.chunks import chunk_steps
 from cartpole_core.policies.forms import Policy
-from cartpole_core.settings import Setting, Values, build, fields
+from cartpole_core.settings import Setting, Values, build, fields, plain
 from cartpole_core.world.env import Env, take_episodes
 from cartpole_core.world.task import Task
 
@@ -44,6 +44,9 @@ class Agent:
     learn: Callable[[Any, Task, np.random.Generator], Learning]
     budget: int  # default steps: enough for the curve to level off
     presets: Mapping[str, Preset] = field(default_factory=dict)
+    # By task: the settings and the budget that take the place of the declared defaults.
+    task_defaults: Mapping[str, tuple[Any, int]] = field(default_factory=dict)
+    cannot: Mapping[str, str] = field(default_factory=dict)  # by task: why it is not expected to solve that
     learns_chances: bool = False  # then it is judged by sampling them, as it was trained
     # Given its settings: those that cannot act beside the others, each with the reason.
     idle_settings: Callable[[Any], Iterable[tuple[str, str]]] = lambda _: ()
@@ -69,7 +72,15 @@ class Agent:
         """As JSON."""
         about = {name: getattr(self, name) for name in ("key", "title", "summary", "budget")}
         settings = {name: setting.describe() for name, setting in self.fields.items()}
-        return about | {"learns": self.fixed_policy is None, "error": self.problem, "settings": settings}
+        about["task_defaults"] = {
+            task: {"settings": plain(each), "budget": steps} for task, (each, steps) in self.task_defaults.items()
+        }
+        return about | {
+            "cannot": dict(self.cannot),
+            "learns": self.fixed_policy is None,
+            "error": self.problem,
+            "settings": settings,
+        }
 
     def idle_among(self, values: Values) -> dict[str, str]:
         """By name, why a setting cannot act at these values. Stored ones may be of another version's settings."""

@@ -32,7 +32,7 @@ from cartpole_core.world.task import Task
 def learn(settings: Settings, task: Task, rng: np.random.Generator) -> Learning:
     """The paper's Algorithm 1, in rounds of some steps and then some updates."""
     env, buffer, batch = make_env(task, rng), new_buffer(settings.buffer_size), new_batch(settings.batch_size)
-    first = networks.new_network(settings, 2, fan_in, rng)
+    first = networks.new_network(settings, task, 2, fan_in, rng)
     output_biases = first.layers()[-1][1]
     output_biases += optimistic_value(settings.optimism, task.best_reward, settings.discount)
     online = make_trainable(net_of(first, settings.batch_size), settings.adam_epsilon)
@@ -281,6 +281,15 @@ _ZOO = Settings(
     epsilon_start=1, epsilon_end=0.04, epsilon_steps=8_000,
     learning_rate=2.3e-3, max_gradient_norm=10, anneal_to=1, adam_epsilon=1e-8,
 )
+_PARK = Settings(
+    hidden_size=64, batch_size=64, buffer_size=20_000, learning_starts=1_000, target_steps=256,
+    discount=0.97, lookahead=8, optimism=0, epsilon_end=0.1, epsilon_steps=20_000,
+    learning_rate=0.012, anneal_steps=60_000, anneal_to=0.05, adam_epsilon=1e-3,
+)
+_SWING_UP = _PARK._replace(
+    activation=networks.RELU, buffer_size=50_000, discount=0.975, lookahead=12, optimism=0.5,
+    epsilon_end=0.01, epsilon_steps=3_000, learning_rate=0.018, anneal_steps=100_000,
+)
 # fmt: on
 
 AGENT = Agent(
@@ -290,6 +299,7 @@ AGENT = Agent(
     Settings,
     learn,
     budget=50_000,
+    task_defaults={"park": (_PARK, 60_000), "swing-up": (_SWING_UP, 100_000)},
     idle_settings=idle_settings,
     presets={
         "zoo": Preset(

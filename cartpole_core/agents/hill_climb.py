@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from cartpole_core.agents.common import linear
+from cartpole_core.agents.common import limitations, linear
 from cartpole_core.agents.common.equations import copy_into
 from cartpole_core.agents.common.linear import rule_progress, try_rule
 from cartpole_core.agents.contract import Agent, Learning, Preset, chunk_end
@@ -82,6 +82,8 @@ AGENT = Agent(
     Settings,
     learn,
     budget=500_000,
+    task_defaults=dict.fromkeys(("park", "swing-up"), (Settings(use_bias=True), 1_000_000)),
+    cannot=limitations.LINEAR_RULE,
     presets={
         "classic": Preset(
             "Fixed noise of 0.1; stops at the first full-length episode, lucky or not.",

@@ -27,6 +27,7 @@ def learn(settings: Settings, task: Task, rng: np.random.Generator) -> Learning:
         a, b = fit_dynamics(moments)
         try:
             rule[:4], exploration = best_weights(a, b, settings), settings.exploration
+            rule[4] = 0 - rule[0] * task.target  # so that straying is measured from the target
         except (np.linalg.LinAlgError, ValueError):  # No rule steadies this model: see more.
             exploration = 1.0
         misses = episode[:, :5] @ np.hstack([a, b]).T - episode[:, 5:]
@@ -92,4 +93,5 @@ AGENT = Agent(
     Settings,
     learn,
     budget=10_000,
+    cannot={"swing-up": "Its model is a straight line, which fits a hanging pole or an upright one, but not both."},
 )

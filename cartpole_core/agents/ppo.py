@@ -38,8 +38,8 @@ from cartpole_core.world.task import Task
 def learn(settings: Settings, task: Task, rng: np.random.Generator) -> Learning:
     """The paper's Algorithm 1."""
     env = make_env(task, rng, settings.carts)
-    actor = new_trainable(settings, rng, outputs=2, last_gain=0.01)  # so that it starts as a coin flip
-    critic = new_trainable(settings, rng, outputs=1, last_gain=1.0)
+    actor = new_trainable(settings, task, rng, outputs=2, last_gain=0.01)  # so that it starts as a coin flip
+    critic = new_trainable(settings, task, rng, outputs=1, last_gain=1.0)
     buffer = new_buffer(settings.carts * settings.rollout_steps, settings.epochs)
     times, minibatches = np.arange(settings.rollout_steps), list_minibatches(settings)
     yield progress(env, snapshot(actor.net, "logits", critic.net))
@@ -207,8 +207,10 @@ def mean_entropy(chances: np.ndarray) -> float:
     return total / len(chances)
 
 
-def new_trainable(settings: Settings, rng: np.random.Generator, outputs: int, last_gain: float) -> Trainable:
-    first = networks.new_network(settings, outputs, orthogonal(last_gain), rng)
+def new_trainable(
+    settings: Settings, task: Task, rng: np.random.Generator, outputs: int, last_gain: float
+) -> Trainable:
+    first = networks.new_network(settings, task, outputs, orthogonal(last_gain), rng)
     return make_trainable(net_of(first, max(settings.batch_size, settings.carts)), adam_epsilon=1e-5)
 
 
@@ -300,6 +302,15 @@ _A2C = _ZOO._replace(
     discount=0.99, gae_lambda=1, standardise=False,
     learning_rate=7e-4, anneal_to=1,
 )
+# Returns are large here. At the usual weight, the critic's gradient would use up the limit that the actor shares.
+_PARK = Settings(
+    carts=16, epochs=8, batch_size=256, learning_rate=0.007, clip=0.25, discount=0.99,
+    value_weight=0.05, anneal_steps=200_000,
+)
+_SWING_UP = _PARK._replace(
+    learning_rate=0.004, discount=0.985, gae_lambda=0.88, entropy_bonus=0.01,
+    value_weight=0.005, anneal_steps=400_000, anneal_to=0.2,
+)
 # fmt: on
 
 AGENT = Agent(
@@ -309,6 +320,7 @@ AGENT = Agent(
     Settings,
     learn,
     budget=40_000,
+    task_defaults={"park": (_PARK, 200_000), "swing-up": (_SWING_UP, 400_000)},
     learns_chances=True,
     idle_settings=idle_settings,
     presets={

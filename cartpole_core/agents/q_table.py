@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, NamedTuple
@@ -21,11 +22,11 @@ from cartpole_core.world.task import Task
 
 Q_LEARNING, SARSA = range(2)
 # The bins of each variable share out ± this; the outer two also take all that lies beyond.
-RANGES = (2.4, 1.5, 0.15, 1.2)
+RANGES, SWINGING_RANGES = (2.4, 1.5, 0.15, 1.2), (2.4, 3.0, math.pi, 8.0)
 
 
 def learn(settings: Settings, task: Task, rng: np.random.Generator) -> Learning:
-    env, edges = make_env(task, rng), edges_of(settings)
+    env, edges = make_env(task, rng), edges_of(settings, task)
     bins = make_bins(edges)
     q = np.full((cell_count(bins), 2), optimistic_value(settings.optimism, task.best_reward, settings.discount))
     action, epsilon = int(rng.integers(2)), settings.epsilon_start
@@ -62,11 +63,11 @@ def epsilon_greedy(values: np.ndarray, epsilon: float, rng: np.random.Generator)
     return int(rng.random() < 0.5) if rng.random() < epsilon else greedy_action(values)
 
 
-def edges_of(settings: Settings) -> tuple[np.ndarray, ...]:
+def edges_of(settings: Settings, task: Task) -> tuple[np.ndarray, ...]:
     counts = (settings.position_bins, settings.velocity_bins, settings.angle_bins, settings.angular_velocity_bins)
     return tuple(
         np.linspace(-reach, reach, count + 1)[1:-1].astype(np.float32)
-        for reach, count in zip(RANGES, counts, strict=True)
+        for reach, count in zip(SWINGING_RANGES if task.rules.swings else RANGES, counts, strict=True)
     )
 
 
@@ -112,6 +113,17 @@ def idle_settings(settings: Settings) -> Iterator[tuple[str, str]]:
         yield "rate_steps", "The learning rate is the same at first and at last."
 
 
+# fmt: off
+_PARK = Settings(
+    position_bins=7, velocity_bins=6, angle_bins=4, angular_velocity_bins=8, discount=0.997, optimism=0.5,
+    learning_rate=0.4, rate_steps=3_000_000, epsilon_start=0.05, epsilon_steps=1_500_000,
+)
+_SWING_UP = Settings(
+    position_bins=3, velocity_bins=12, angle_bins=16, angular_velocity_bins=15, discount=0.995, optimism=0.5,
+    learning_rate=0.45, final_rate=0.003, rate_steps=5_000_000, epsilon_end=0, epsilon_steps=2_500_000,
+)
+# fmt: on
+
 AGENT = Agent(
     "q-table",
     "Q-learning with a table",
@@ -119,6 +131,11 @@ AGENT = Agent(
     Settings,
     learn,
     budget=200_000,
+    task_defaults={"park": (_PARK, 3_000_000), "swing-up": (_SWING_UP, 5_000_000)},
+    cannot=dict.fromkeys(
+        ("park", "swing-up"),
+        "Its cells are too coarse to hold a narrow goal. It gets most of the way, and seldom passes.",
+    ),
     idle_settings=idle_settings,
     presets={"sarsa": Preset("The defaults, learned by SARSA.", Settings(method=SARSA))},
 )

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from cartpole_core.agents.common import linear
+from cartpole_core.agents.common import limitations, linear
 from cartpole_core.agents.common.equations import copy_into
 from cartpole_core.agents.common.linear import rule_progress, try_rule
 from cartpole_core.agents.contract import Agent, Learning, Preset, chunk_end
@@ -72,6 +72,11 @@ AGENT = Agent(
     Settings,
     learn,
     budget=500_000,
+    task_defaults={
+        "park": (Settings(use_bias=True, lowest_weight=-0.3, max_candidates=100_000), 5_000_000),
+        "swing-up": (Settings(use_bias=True), 1_000_000),
+    },
+    cannot=limitations.LINEAR_RULE,
     presets={
         "classic": Preset(
             "Five numbers from 0 to 1; stops at the first full-length episode, lucky or not.",

@@ -29,7 +29,7 @@ PER_BATCH, PER_EPISODE, NEVER = range(3)
 def learn(settings: Settings, task: Task, rng: np.random.Generator) -> Learning:
     """Sutton and Barto's (2018) box in section 13.3, without its γᵗ, on a batch of standardised returns at a time."""
     env, batch = make_env(task, rng), new_batch(settings.batch_episodes, task.max_steps)
-    first = networks.new_network(settings, 1, xavier, rng)
+    first = networks.new_network(settings, task, 1, xavier, rng)
     policy = make_trainable(net_of(first, task.max_steps), has_biases=settings.use_biases)
     episodes = np.arange(settings.batch_episodes)
     yield progress(env, snapshot(policy.net, "logits"))
@@ -138,7 +138,7 @@ class Settings(NamedTuple):
     depth: Annotated[int, networks.DEPTH] = 1
     activation: Annotated[int, networks.ACTIVATION] = networks.TANH
     use_biases: Annotated[bool, Setting(
-        "Use biases", "Gives each unit a bias. The task is symmetric, so none is needed."
+        "Use biases", "Gives each unit a bias. Balancing is symmetric, and needs none."
     )] = False
     scale_inputs: Annotated[bool, networks.SCALE_INPUTS] = True
     stop_at_pass_mark: Annotated[bool, Setting(
@@ -167,6 +167,14 @@ AGENT = Agent(
     Settings,
     learn,
     budget=150_000,
+    task_defaults={
+        "park": (Settings(use_biases=True), 1_500_000),
+        "swing-up": (Settings(use_biases=True, depth=2, batch_episodes=10), 500_000),
+    },
+    cannot={
+        "swing-up": "With no critic, the few pushes that catch the pole are lost among the hundreds around them. "
+        "REINFORCE learns to whirl the pole round, and seldom to stop it."
+    },
     learns_chances=True,
     idle_settings=networks.idle_settings,
     presets={

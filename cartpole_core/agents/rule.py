@@ -2,6 +2,7 @@
 
 from typing import Annotated, NamedTuple
 
+from cartpole_core.agents.common import limitations
 from cartpole_core.agents.common.fixed import fixed_agent
 from cartpole_core.agents.contract import Preset
 from cartpole_core.policies.forms import Policy, linear_rule
@@ -45,4 +46,5 @@ AGENT = fixed_agent(
         ),
         "angle-and-spin": Preset("Push towards where the pole is about to be.", Settings(0, 0, 1, 1, 0)),
     },
+    limitations.LINEAR_RULE,
 )

@@ -28,7 +28,7 @@ COLUMNS_MEAN = (
     "Brackets give the range in which the true figure probably lies (a 95% interval); more seeds narrow it. "
     "The typical score is the mean of the middle half of the seeds, and has a range from eight seeds up. "
     "The typical steps are the median seed's: unsolved seeds count as slowest, and failed ones score 0. "
-    "A seed lost it, or collapsed, if validation fell below half after passing. "
+    "Of the seeds that ever passed validation, those lost it, or collapsed, whose score later fell below half. "
     "The last column sets each of its seeds against each of the leader's."
 )
 
@@ -166,7 +166,7 @@ def _cells(row: Row, leader: str) -> list[str]:
         if row.solved
         else "never",
         f"{row.collapsed:,} of {row.passed:,}" if row.passed else "–",
-        f"{row.beats[leader]:.0%} of pairs" if leader in row.beats else "–",
+        f"{row.beats[leader]:.0%} of the time" if leader in row.beats else "–",
     ]
 
 

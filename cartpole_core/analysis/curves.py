@@ -91,7 +91,7 @@ def _complete(history: History) -> dict[int, bool]:
     return {run.seed: run.status in ("finished", "failed") for run in history.experiment.runs}
 
 
-def training_lines(history: History, axis: Axis, window: int) -> list[Line]:
+def training_lines(history: History, axis: Axis, window: int, field: str = "score") -> list[Line]:
     """Smoothed over every episode that the history holds, before `band` samples them."""
     if point_of(history.experiment) != "episode":
         window = 1
@@ -105,7 +105,7 @@ def training_lines(history: History, axis: Axis, window: int) -> list[Line]:
             x = 1 + np.arange(len(episodes)) * history.strides.get(seed, 1)
         else:
             x = episodes["step" if axis == "steps" else "seconds"]
-        lines.append(Line(x, trailing_mean(episodes["score"], window), is_complete))
+        lines.append(Line(x, trailing_mean(episodes[field], window), is_complete))
     return lines
 
 

@@ -27,6 +27,10 @@ class Game:
         return int(self._rollout.fleet.score[0])
 
     @property
+    def steps(self) -> int:
+        return self._rollout.steps
+
+    @property
     def ending(self) -> str | None:
         is_over = self._rollout.is_over or self._rollout.steps >= self.task.max_steps
         return self.task.ending(self.state) if is_over else None

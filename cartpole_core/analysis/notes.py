@@ -13,11 +13,12 @@ import numpy as np
 from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.analysis.replays import Start
 from cartpole_core.analysis.verdict import count
-from cartpole_core.analysis.wording import settings_of, value_text
+from cartpole_core.analysis.wording import settings_of, value_text, why_it_cannot
 from cartpole_core.experiments.judging import best_checkpoint, collapses, is_untrained
 from cartpole_core.experiments.kinds import History
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import RunResult
+from cartpole_core.jobs.setups import preset_of
 from cartpole_core.policies.forms import from_bytes
 from cartpole_core.policies.rollout import Rollout
 from cartpole_core.settings import Setting, Value, plain, show
@@ -59,17 +60,29 @@ def _untrained(history: History, run: RunResult) -> Sign:
     return (run.steps, run.test_mean or 0) if is_untrained(run) else None
 
 
-def _mean_score(history: History, run: RunResult, start: float, stop: float) -> float:
+def _mean_score(history: History, run: RunResult, start: float, stop: float, field: str = "score") -> float:
     """Of the episodes that ended between two shares of the run's steps."""
     episodes = history.episodes[run.seed]
     first, last = np.searchsorted(episodes["step"], [start * run.steps, stop * run.steps], "right")
-    return float(episodes["score"][first:last].mean()) if last > first else np.nan
+    return float(episodes[field][first:last].mean()) if last > first else np.nan
 
 
 def _never_improved(history: History, run: RunResult) -> Sign:
     early, late = _mean_score(history, run, 0, 0.1), _mean_score(history, run, 0.75, 1)
     is_poor = max(late, run.last_test_mean or 0) < 0.3 * history.experiment.recipe.task.best_score
-    return (early, late) if is_poor and not run.solved and late < 1.2 * early else None
+    return (early, late) if is_poor and not run.solved and late <= 1.2 * early else None
+
+
+def _reward_misleads(history: History, run: RunResult) -> Sign:
+    recipe = history.experiment.recipe
+    if recipe.pays_its_score or run.solved:
+        return None
+    (first, last), (early, late) = (
+        (_mean_score(history, run, 0, 0.05, field), _mean_score(history, run, 0.75, 1, field))
+        for field in ("return", "score")
+    )
+    has_climbed = last - first > 0.25 * max(abs(first), abs(last))
+    return (first, last) if has_climbed and late - early < 0.1 * recipe.practice.best_score else None
 
 
 def _overvalued(history: History, run: RunResult) -> Sign:
@@ -77,8 +90,9 @@ def _overvalued(history: History, run: RunResult) -> Sign:
     if not isinstance(discount, float) or discount >= 1:
         return None
     highest = max(each.diagnostics.get("mean_value", 0) for each in history.checkpoints[run.seed])
-    most = history.experiment.recipe.task.best_reward / (1 - discount)
-    return (highest, most) if highest > most + 0.15 * abs(most) else None
+    practice = history.experiment.recipe.practice
+    most = practice.best_reward / (1 - discount) + max(practice.reward.fall, 0)
+    return (highest, most) if highest > most + 0.15 * max(most, *map(abs, practice.reward)) else None
 
 
 def _still_improving(history: History, run: RunResult) -> Sign:
@@ -99,7 +113,7 @@ def _failures(policy: bytes, task: Task, sample: bool, seed: int) -> tuple[int, 
 
 
 def _drifts(history: History, run: RunResult) -> Sign:
-    if run.solved:
+    if run.solved or history.experiment.recipe.task.rules.swings:
         return None
     policy = open_store().runs.kept_policy(history.experiment, run.seed)
     recipe = history.experiment.recipe
@@ -175,6 +189,12 @@ CHECKS = {
         "The kept checkpoint is unharmed.",
         _LOWER_RATE,
     ),
+    "reward-misleads": _Check(
+        _reward_misleads,
+        "Its reward climbed, but its score did not.",
+        "an episode's return went from {:,.1f} to {:,.1f}, with next to no gain in score",
+        "It has learned what you paid for. Watch the replay to see what that is, and change the reward.",
+    ),
     "never-improved": _Check(
         _never_improved,
         "It never improved.",
@@ -207,7 +227,7 @@ def _idle_notes(recipe: Recipe) -> Iterator[Note]:
     """On settings that were changed to no purpose."""
     if agent := BUILT_IN.get(recipe.agent):
         preset = agent.presets.get(recipe.preset or "")
-        usual = plain(preset.settings if preset else agent.settings())
+        usual = plain(preset.settings if preset else preset_of(agent, None, recipe.task.name).settings)
         for name, reason in agent.idle_among(recipe.settings).items():
             if recipe.settings[name] != usual[name]:
                 yield Note("idle", f"“{agent.fields[name].label}” makes no difference around this value.", reason, "")
@@ -221,11 +241,16 @@ def notes_on(history: History) -> Iterator[Note]:
         return
     yield from _idle_notes(experiment.recipe)
     learns = any(len(history.checkpoints[run.seed]) > 1 for run in runs)
+    # A symptom's usual advice would mislead where the cause is known.
+    is_explained = why_it_cannot(experiment.recipe) is not None
     for key, check in CHECKS.items():
         if not learns and key not in ("untrained", "judges-disagree", "drifts"):
             continue
+        if is_explained and key in ("reward-misleads", "never-improved", "still-improving", "drifts"):
+            continue
         signs = [sign for run in runs if (sign := check.sign(history, run))]
         if len(signs) >= _SHARE_OF_SEEDS * len(runs):
+            is_explained |= key == "reward-misleads"
             typical = check.evidence.format(*map(median, zip(*signs, strict=True)))
             suggestion, tries = _what_to_try(check, experiment.recipe)
             evidence = f"In {len(signs)} of {count(len(runs), 'seed')}; typically {typical}."

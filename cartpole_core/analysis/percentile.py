@@ -46,7 +46,7 @@ class Standing(NamedTuple):
     def is_outside(self, edge: float = 0) -> bool:
         """Clearly outside our seeds, leaving out `edge` percent of them at each end."""
         lowest, highest = np.percentile(self.seeds, [edge, 100 - edge], method="nearest")
-        return not (1 - _MARGIN) * lowest <= self.level <= (1 + _MARGIN) * highest
+        return not lowest - _MARGIN * abs(lowest) <= self.level <= highest + _MARGIN * abs(highest)
 
     @property
     def is_unusual(self) -> bool:
@@ -56,7 +56,8 @@ class Standing(NamedTuple):
         """
         seeds = len(self.seeds)
         reach = stats.t.ppf(0.995, seeds - 1) * self.seeds.std(ddof=1) * np.sqrt(1 + 1 / seeds)
-        is_far = not self.seeds.min() / 1.5 <= self.level <= self.seeds.max() * 1.5
+        lowest, highest = self.seeds.min(), self.seeds.max()
+        is_far = not lowest - abs(lowest) / 3 <= self.level <= highest + abs(highest) / 2
         return self.is_outside() and (is_far or bool(abs(self.level - self.seeds.mean()) > reach))
 
 
@@ -79,6 +80,10 @@ def _judged_greedily(experiment_id: str, _revision: int) -> History:
 def _alike(log: History, reference: History, axis: Axis) -> tuple[list[Line], list[Line], str]:
     """The log's curves, those of ours that measure the same thing, and that in words."""
     logged, point = training_lines(log, axis, 1), point_of(log.experiment)
+    has_goal = reference.experiment.recipe.task.has_goal
+    field = "return" if has_goal else "score"  # Gymnasium's CartPole pays the score, whatever ours was paid.
+    if point == "evaluation" and has_goal:
+        raise LabError("The log's evaluations are returns, and on this task our validation counts steps on the goal.")
     if point == "evaluation":
         words = "Its evaluation scores, taken to be greedy, against our greedy validation scores"
         if reference.experiment.recipe.samples:
@@ -86,13 +91,13 @@ def _alike(log: History, reference: History, axis: Axis) -> tuple[list[Line], li
         return logged, checkpoint_lines(reference, axis), words
     if point == "average":
         words = f"Its averages against our training returns, averaged over {AVERAGED_WINDOW} episodes"
-        return logged, training_lines(reference, axis, AVERAGED_WINDOW), words
+        return logged, training_lines(reference, axis, AVERAGED_WINDOW, field), words
     # Where only some episodes were logged, a window of as many rows would reach much further back.
     x, returns, _ = logged[0]
     share_logged = (returns.sum() if axis == "steps" else len(x)) / max(x[-1], 1)
     window = DEFAULT_WINDOW if share_logged > 0.5 else 1
     words = "Its training returns against ours"
-    return training_lines(log, axis, window), training_lines(reference, axis, window), words
+    return training_lines(log, axis, window), training_lines(reference, axis, window, field), words
 
 
 def like_for_like(log: History, reference: History) -> Pair:

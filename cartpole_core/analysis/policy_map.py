@@ -12,7 +12,6 @@ from cartpole_core.policies.scores import right_chances, scores, values
 
 Quantity = Literal["chance", "preference", "value"]
 
-_POINTS = 24  # a side; the picture is interpolated between them
 _USUAL_AXES = (2, 3, 1, 0)  # angle and spin tell most of most policies
 
 
@@ -49,12 +48,19 @@ class PolicyMap:
             return "value"
         return "chance" if has_chances(self.policy) else "preference"
 
+    @property
+    def points_a_side(self) -> int:
+        """The picture is interpolated between them. A whole turn has finer features."""
+        return 40 if self.episode.task.rules.swings else 24
+
     @cached_property
     def seen(self) -> np.ndarray:
         """What the policy acted on at each step, and then the state that the episode ended in."""
         return np.vstack([self.episode.observations, self.episode.states[-1:]]).astype(np.float32)
 
     def reach(self, variable: int) -> float:
+        if self.episode.task.variables[variable].wraps:
+            return np.pi
         usual = self.episode.task.variables[variable].limit or 2.0
         return max(usual, 1.03 * float(np.abs(self.seen[:, variable]).max()))
 
@@ -67,7 +73,7 @@ class PolicyMap:
         """Where the knots are, and where the policy is asked for each."""
         reach = self.reach(variable)
         if not isinstance(self.policy, Table):
-            knots = np.sort(np.append(np.linspace(-reach, reach, _POINTS), here))
+            knots = np.sort(np.append(np.linspace(-reach, reach, self.points_a_side), here))
             return knots, knots
         edges = np.concatenate([[-reach], self.cuts(variable), [reach]])
         return np.repeat(edges, 2)[1:-1], np.repeat((edges[1:] + edges[:-1]) / 2, 2)

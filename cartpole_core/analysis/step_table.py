@@ -19,6 +19,8 @@ def step_table(policy: Policy, episode: Episode) -> Columns:
     if task.physics.sensor_noise:
         choices |= {f"Sensed: {title}": column for title, column in zip(titles, task.displayed(seen).T, strict=True)}
     choices |= {"Push": episode.actions, "Reward": episode.rewards, "Return so far": episode.rewards.cumsum()}
+    if task.has_goal:
+        choices["Score so far"] = episode.on_goal.cumsum()
     left, right = scores(policy, seen).T
     if has_chances(policy):
         choices["Chance of right"] = right_chances(policy, seen)

@@ -122,12 +122,13 @@ class StressMap(Study):
         self.cells: list[Values] = [
             dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())
         ]
+        self._tasks = [task.with_physics(cell) for cell in self.cells]
         self.task, self.start = task, Start(seed, episodes=int(EPISODES.check(episodes)))
         self.means = np.full(shape, np.nan)
         self._policy, self.sample = policy, sample
 
     def _do(self, part: int) -> None:
-        task = self.task.with_physics(self.cells[part])
+        task = self._tasks[part]
         self.means.flat[part] = episode_scores(
             self._policy, task, self.start.stream, self.start.episodes, self.sample
         ).mean()
@@ -163,9 +164,18 @@ class Endurance(Study):
         return self._rollout.lengths
 
     @property
+    def share_on_goal(self) -> float:
+        return float(self._rollout.fleet.score.sum() / max(self.lengths.sum(), 1))
+
+    @property
     def endings(self) -> Counter[str]:
         return Counter(self._task.ending(state) for state in self._rollout.fleet.state.T)
 
     def document(self) -> dict[str, Any]:
         lasted = self.endings[TIME_LIMIT]
-        return {"lengths": self.lengths.tolist(), "lasted": lasted, "endings": dict(self.endings)}
+        return {
+            "lengths": self.lengths.tolist(),
+            "lasted": lasted,
+            "endings": dict(self.endings),
+            "share_on_goal": self.share_on_goal,
+        }

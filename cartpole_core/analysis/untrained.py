@@ -33,11 +33,10 @@ def coin_episode(task: Task) -> Episode:
 
     env, coin = make_gym_env(task), np.random.default_rng(0)
     seen, states, steps = env.reset(seed=0)[0], [env.get_wrapper_attr("state")], []
-    is_over, score = False, 0
+    is_over = False
     while not is_over:
         after, reward, terminated, truncated, info = env.step(action := coin.integers(2))
-        steps.append((seen, action, reward))
+        steps.append((seen, action, reward, info["on_goal"]))
         states.append(env.get_wrapper_attr("state"))
-        seen, is_over, score = after, terminated or truncated, score + info["on_goal"]
-    observations, actions, rewards = map(np.array, zip(*steps, strict=True))
-    return Episode(task, np.array(states), observations, actions, rewards, score)
+        seen, is_over = after, terminated or truncated
+    return Episode(task, np.array(states), *map(np.array, zip(*steps, strict=True)))

@@ -55,7 +55,7 @@ def verdict_of(experiment: Experiment) -> Verdict:
         sampled_test_mean=mean_of(runs, "sampled_test_mean"),
         steps_to_solve=median_steps_to_solve(runs),
         luckiest_score=max((run.luckiest_score for run in runs if run.luckiest_score is not None), default=None),
-        lucky=sum(run.luckiest_score == task.best_score and not run.solved for run in runs),
+        lucky=sum(run.luckiest_score == experiment.recipe.practice.best_score and not run.solved for run in runs),
     )
 
 

@@ -2,11 +2,13 @@
 
 from contextlib import suppress
 
-from cartpole_core.agents.registry import agent_title, get_agent
+from cartpole_core.agents.registry import BUILT_IN, agent_title, get_agent
 from cartpole_core.errors import LabError
-from cartpole_core.experiments.recipes import BUDGET, FIRST_SEED, JUDGE, SEEDS, UNTIL_SOLVED
+from cartpole_core.experiments.recipes import BUDGET, FIRST_SEED, JUDGE, SEEDS, UNTIL_SOLVED, Recipe
 from cartpole_core.jobs.setups import Setup, choices_in
 from cartpole_core.settings import Setting, Value, fields, plain, show
+from cartpole_core.world.practice import EPISODE_STEPS
+from cartpole_core.world.rewards import formula
 from cartpole_core.world.task import Physics, Task
 
 
@@ -37,6 +39,25 @@ def task_in_words(task: Task) -> str:
     return ", ".join(filter(None, [name, physics_in_words(task.changed_physics)]))
 
 
+def _practice_choices(recipe: Recipe) -> list[str]:
+    ranges = [f"{fields(Physics)[name].label} from {show(low)} to {show(high)}" for name, low, high in recipe.randomise]
+    return [
+        f"Reward {formula(recipe.reward)}",
+        ", ".join(ranges) or "No physics randomised",
+        f"{EPISODE_STEPS.label} {value_text(recipe.episode_steps or 'as in the test')}",
+    ]
+
+
+def practice_in_words(recipe: Recipe) -> str:
+    """How training differs from the task's usual, if it does."""
+    usual = _practice_choices(Recipe(recipe.agent, task=recipe.task, reward=recipe.task.reward))
+    return ", ".join(choice for choice in _practice_choices(recipe) if choice not in usual)
+
+
+def why_it_cannot(recipe: Recipe) -> str | None:
+    return BUILT_IN[recipe.agent].cannot.get(recipe.task.name) if recipe.agent in BUILT_IN else None
+
+
 def _every_choice(setup: Setup) -> list[str]:
     recipe = setup.recipe
     rest: dict[Setting, Value] = {
@@ -47,8 +68,9 @@ def _every_choice(setup: Setup) -> list[str]:
         JUDGE: recipe.judge,
     }
     return [
-        *_labelled(settings_of(recipe.agent), recipe.settings),
         f"Task {recipe.task.name}",
+        *_labelled(settings_of(recipe.agent), recipe.settings),
+        *_practice_choices(recipe),
         *_labelled(fields(Physics), plain(recipe.task.physics)),
         *(f"{setting.label} {value_text(value)}" for setting, value in rest.items()),
     ]
@@ -70,6 +92,7 @@ def setup_in_words(setup: Setup) -> str:
         f"preset {choices['preset']}" if "preset" in choices else "",
         *(_labelled(settings_of(recipe.agent), named)),
         task_in_words(recipe.task),
+        practice_in_words(recipe),
         f"judged {recipe.judge}" if "judge" in choices else "",
         "stopping when solved" if recipe.until_solved else "",
         f"{recipe.budget:,} steps",

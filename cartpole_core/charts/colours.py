@@ -6,8 +6,10 @@ from cartpole_core.experiments.kinds import Experiment
 
 # Each reads on both the light and the dark background.
 BLUE, ORANGE, GREEN, RED, GREY = "#3b82f6", "#ea7c1c", "#16a37a", "#e5484d", "#8b93a1"
-_DISTINCT = (BLUE, ORANGE, GREEN, "#e0479e", "#8b3fd9", "#b0b000")  # far enough apart for thin lines
+PURPLE = "#8b3fd9"
+_DISTINCT = (BLUE, ORANGE, GREEN, "#e0479e", PURPLE, "#b0b000")  # far enough apart for thin lines
 PALETTE = (*_DISTINCT, "#64748b", "#a5714d", "#22c3dd", "#c62828", "#7ed36a", "#d8a7f5")
+PLAYER_COLOURS = (PURPLE, "#e0479e", "#b0b000", "#64748b")  # Beside a map, blue, orange and green mean other things.
 
 
 def translucent(colour: str, opacity: float) -> str:

@@ -61,8 +61,11 @@ def _axis(view: PolicyMap, side: int) -> dict[str, Any]:
     variable = view.episode.task.variables[place]
     tick = float(f"{0.7 * view.reach(place) * variable.scale:.1g}")
     tick = tick if tick < 0.9 * view.reach(place) * variable.scale else tick / 2
+    tick = 90 if variable.wraps else tick
     return {
         "title": variable.title,
+        "wraps": variable.wraps,
+        "goal": [_shares(view, side, edge) for edge in variable.goal or ()],
         "ticks": [(_shares(view, side, at / variable.scale), f"{at:g}") for at in (-tick, 0, tick)],
         "cuts": _shares(view, side, view.cuts(place)).tolist(),
         "path": _packed(_shares(view, side, view.seen[:, place])),
@@ -87,17 +90,18 @@ def map_picture(view: PolicyMap) -> dict[str, Any]:
         "tie": _TIE if view.quantity == "preference" else None,
         "ends": ends[view.quantity],
         "first": slice_picture(view, 0),
-        "slices_a_request": min(max(_PRODUCTS_A_REQUEST // (625 * weights), 1), MOST_SLICES),
+        "slices_a_request": min(max(_PRODUCTS_A_REQUEST // (view.points_a_side**2 * weights), 1), MOST_SLICES),
     }
 
 
 def map_meaning(*views: PolicyMap) -> str:
     colour = {
-        "value": "The map shows the return that it expects from each state",
-        "chance": "The map shows its chances in each state, and pale is a coin flip",
-        "preference": "The map shows its push in each state, and stronger colour a stronger preference",
+        "value": "The map shows the return that it expects from each state.",
+        "chance": "The map shows its chances in each state, and pale is a coin flip.",
+        "preference": "The map shows its push in each state, and stronger colour a stronger preference.",
     }
-    sensed = " as its noisy sensors read it" * bool(views[0].episode.task.physics.sensor_noise)
-    return (
-        f"{'. '.join(dict.fromkeys(colour[each.quantity] for each in views))}. The line is the episode's path{sensed}."
-    )
+    quantities, task = {each.quantity for each in views}, views[0].episode.task
+    meaning = colour[views[0].quantity] if len(quantities) == 1 else "Each map's key says what its colours mean."
+    sensed = " as its noisy sensors read it" * bool(task.physics.sensor_noise)
+    goal = ", and green lines bound the goal" * any(task.variables[each].goal is not None for each in views[0].axes)
+    return f"{meaning} The line is the episode's path{sensed}{goal}."

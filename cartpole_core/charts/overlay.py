@@ -27,7 +27,7 @@ from cartpole_core.experiments.judging import VALIDATION_EPISODES
 from cartpole_core.experiments.kinds import Experiment, History, Log, point_of
 from cartpole_core.settings import Setting
 
-TRAINING, VALIDATION = "training", "validation"
+TRAINING, VALIDATION, RETURN = "training", "validation", "return"
 LOG_AXES = ("none", "x", "y", "both")
 SMOOTHING = Setting("Smoothing", "Episodes in each mean.", 1, 10_000, name="smoothing", kind=int)
 # Lengths of ink and gap, in line widths. They tell curves apart where colour cannot.
@@ -35,11 +35,15 @@ DASHES: tuple[tuple[float, ...], ...] = ((), (4, 1.5), (1, 1), (5, 1.5, 1, 1.5),
 
 
 class Style(NamedTuple):
-    curve: str = TRAINING  # or VALIDATION, or a diagnostic's name
+    curve: str = TRAINING  # or VALIDATION, RETURN or a diagnostic's name
     against: Axis = "steps"
     smoothing: int = DEFAULT_WINDOW
     band: str = "quartiles"
     log: str = "none"
+
+    @property
+    def is_by_episode(self) -> bool:
+        return self.curve in (TRAINING, RETURN)
 
     def is_log(self, side: str) -> bool:
         return self.log in (side, "both")
@@ -64,7 +68,7 @@ def curve_titles(histories: Sequence[History]) -> dict[str, str]:
     """What can be drawn, by its name."""
     diagnostics = (name for history in histories for name in diagnostic_names(history))
     titles = {name: name.replace("_", " ").capitalize() for name in diagnostics}
-    return {TRAINING: "Training score", VALIDATION: "Validation score"} | titles
+    return {TRAINING: "Training score", VALIDATION: "Validation score", RETURN: "Training return"} | titles
 
 
 def why_not_drawn(history: History, style: Style) -> str | None:
@@ -100,8 +104,8 @@ def checked_style(histories: Sequence[History], choices: Mapping[str, Any]) -> S
 
 
 def _lines(history: History, style: Style) -> list[Line]:
-    if style.curve == TRAINING or history.experiment.kind == "log":
-        return training_lines(history, style.against, style.smoothing)
+    if style.is_by_episode or history.experiment.kind == "log":
+        return training_lines(history, style.against, style.smoothing, RETURN if style.curve == RETURN else "score")
     return checkpoint_lines(history, style.against, None if style.curve == VALIDATION else style.curve)
 
 
@@ -119,10 +123,12 @@ def overlay_of_lines(experiments: Sequence[Experiment], lines: Mapping[str, Sequ
     names, colours = distinct_names(experiments), colours_of(experiments)
     evaluations = {each.id for each in experiments if point_of(each) == "evaluation"}
     only_evaluations = bool(lines) and evaluations >= set(lines)
-    for key in evaluations if style.curve == TRAINING and not only_evaluations else ():
+    for key in evaluations if style.is_by_episode and not only_evaluations else ():
         names[key] += " (evaluation scores)"
     bands = {key: band(seeds, style.band) for key, seeds in lines.items()}
     curves = [Curve(key, names[key], colours[key], _for_log_axes(each, style)) for key, each in bands.items() if each]
+    if style.curve == RETURN:
+        return Overlay(curves, style, "Training return (the sum of its own reward)")
     if style.curve not in (TRAINING, VALIDATION):
         return Overlay(curves, style, style.curve.replace("_", " ").capitalize())
     title = "Evaluation score" if only_evaluations else f"{style.curve.capitalize()} score"
@@ -141,7 +147,7 @@ def _caption(drawn: Sequence[History], overlay: Overlay) -> list[str]:
         ["Each line is one seed."] if counts == {1} else [summary, "A seed that ended early keeps its last value."]
     )
     by_episode = [each for each in drawn if point_of(each.experiment) == "episode"]
-    if style.curve == TRAINING and by_episode and style.smoothing > 1:
+    if style.is_by_episode and by_episode and style.smoothing > 1:
         sentences.append(f"Each seed is first smoothed by the mean of its last {style.smoothing:,} episodes.")
         sentences.append("A log of averages or evaluations is not smoothed." * (len(by_episode) < len(drawn)))
     elif style.curve == VALIDATION and by_episode:
@@ -149,7 +155,7 @@ def _caption(drawn: Sequence[History], overlay: Overlay) -> list[str]:
     else:
         sentences.append("There is no smoothing.")
     sentences.append("A log axis leaves out values of 0 or less." * (style.log != "none"))
-    return [*sentences, thinning_of(drawn) * (style.curve == TRAINING)] if counts else []
+    return [*sentences, thinning_of(drawn) * style.is_by_episode] if counts else []
 
 
 def overlay_of(histories: Sequence[History], style: Style) -> Overlay:
@@ -163,14 +169,20 @@ def overlay_of(histories: Sequence[History], style: Style) -> Overlay:
     return overlay._replace(caption=" ".join(filter(None, [*_caption(drawn, overlay), *left_out])))
 
 
+def dash_of(number: int) -> str:
+    return ",".join(f"{2.2 * length:g}px" for length in DASHES[number % len(DASHES)]) or "solid"
+
+
 def overlay_chart(overlay: Overlay) -> Figure:
     style, bands, lines = overlay.style, [], []
     for number, (key, name, colour, found) in enumerate(overlay.curves):
-        dash = ",".join(f"{2.2 * length:g}px" for length in DASHES[number % len(DASHES)]) or "solid"
         if len(found.seeds) > 1:
             bands.append(shading(key, found, colour, showlegend=False, legendgroup=key))
-        lines.append(line(text(name), found.x, found.centre, colour, 2.2, dash, uid=key, legendgroup=key))
-    scales = {side: {"type": "log"} if style.is_log(side) else {"rangemode": "tozero"} for side in "xy"}
+        lines.append(line(text(name), found.x, found.centre, colour, 2.2, dash_of(number), uid=key, legendgroup=key))
+    scales = {
+        side: {"type": "log", "minorloglabels": "complete"} if style.is_log(side) else {"rangemode": "tozero"}
+        for side in "xy"
+    }
     return figure(
         bands + lines,
         axis(AXIS_TITLES[style.against], hoverformat=",.6~r", **scales["x"]),

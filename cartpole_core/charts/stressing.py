@@ -10,7 +10,7 @@ from cartpole_core.analysis.wording import physics_in_words
 from cartpole_core.charts.colours import RED
 from cartpole_core.charts.figure import Figure, axis, figure, heat_map, line, text
 from cartpole_core.settings import Value, Values, fields, plain, show
-from cartpole_core.world.task import Physics
+from cartpole_core.world.task import Physics, Ranges
 
 _MOST_TICKS = 8
 
@@ -28,7 +28,7 @@ def _cell_words(study: StressMap, cell: Values, mean: float) -> str:
     return "<br>".join([*lines, f"Mean score {mean:.1f}: {'passes' if mean >= study.task.pass_mark else 'fails'}"])
 
 
-def stress_chart(study: StressMap, chosen: Sequence[Value] | None) -> Figure:
+def stress_chart(study: StressMap, chosen: Sequence[Value] | None, ranges: Ranges = ()) -> Figure:
     (x_name, x), (y_name, y) = ((name, np.array(values, float)) for name, values in study.axes.items())
     words = [_cell_words(study, cell, mean) for cell, mean in zip(study.cells, study.means.flat, strict=True)]
     heat = heat_map(x, y, study.means.T, "mean score", zmin=0, zmax=study.task.best_score)
@@ -37,11 +37,19 @@ def stress_chart(study: StressMap, chosen: Sequence[Value] | None) -> Figure:
     tick = {"symbol": "circle", "size": min(90 / max(len(x), len(y)), 7), "color": "#0a6148"}
     marked: dict[str, Any] = {"mode": "markers", "hoverinfo": "skip"}
     points = [line("Passes", x[across], y[up], "white", marker=tick, **marked)]
+    if (drawn := {name: ends for name, *ends in ranges}).keys() & study.axes.keys():
+        (left, right), (low, high) = (drawn.get(name, [getattr(study.task.physics, name)] * 2) for name in study.axes)
+        corners = [left, right, right, left, left], [low, low, high, high, low]
+        points.append(line("Trained across", *corners, RED, 2.5, hoverinfo="skip"))
     trained = [getattr(study.task.physics, name) for name in study.axes]
     look = {"size": 14, "color": RED, "line": {"color": "white", "width": 1.5}}
-    for name, symbol, at in (("Trained here", "star", trained), ("Replaying", "square-open", chosen)):
+    for name, symbol, at in (
+        ("Tested here" if ranges else "Trained here", "star", trained),
+        ("Replaying", "square-open", chosen),
+    ):
         if at and is_on_map(study, at):
             points.append(line(name, at[:1], at[1:], "white", marker={"symbol": symbol, **look}, **marked))
+            points[-1]["showlegend"] = at is trained  # A longer legend would move the map under the pointer.
 
     def scale(name: str) -> dict[str, object]:
         setting = fields(Physics)[name]
@@ -68,4 +76,4 @@ def endurance_chart(lengths: Sequence[tuple[str, str, np.ndarray, int]]) -> Figu
     across = axis(
         "Steps (log scale)", type="log", dtick=1, range=[0.7, np.log10(ENDURANCE_STEPS) + 0.02], hoverformat=",.0f"
     )
-    return figure(traces, across, axis("Still balancing", tickformat=".0%", range=[-0.03, 1.03]), showlegend=True)
+    return figure(traces, across, axis("Still going", tickformat=".0%", range=[-0.03, 1.03]), showlegend=True)

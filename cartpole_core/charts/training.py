@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 
 from cartpole_core.analysis.curves import AXIS_TITLES, Axis, Band, band, checkpoint_lines, training_lines
-from cartpole_core.charts.colours import BLUE, GREY, ORANGE, translucent
+from cartpole_core.charts.colours import BLUE, GREY, ORANGE, PURPLE, translucent
 from cartpole_core.charts.figure import Figure, Trace, axis, figure, level, line, shading, text
 from cartpole_core.experiments.kinds import History
 from cartpole_core.world.task import Task
@@ -53,8 +53,11 @@ def _room_to_grow(history: History) -> Trace:
     return line("Room", [room], [0], "rgba(0,0,0,0)", showlegend=False, hoverinfo="skip")
 
 
-def score_axis(task: Task) -> dict[str, object]:
-    return axis("Score (steps balanced)", range=[0, task.best_score * 1.04])
+def score_axis(task: Task, *histories: History | None) -> dict[str, object]:
+    """With room for every curve, since training episodes may be longer than the task's."""
+    recipes = [each.experiment.recipe for each in histories if each]
+    top = max([task.best_score, *(max(each.task.best_score, each.practice.best_score) for each in recipes)])
+    return axis(f"Score (steps {'on the goal' if task.has_goal else 'balanced'})", range=[0, top * 1.04])
 
 
 def reward_chart(
@@ -76,13 +79,30 @@ def reward_chart(
     if history and history.experiment.is_live and x_axis == "steps":
         traces.append(_room_to_grow(history))
 
-    across, up = axis(AXIS_TITLES[x_axis], rangemode="tozero", hoverformat=",.6~r"), score_axis(task)
+    across, up = axis(AXIS_TITLES[x_axis], rangemode="tozero", hoverformat=",.6~r"), score_axis(task, history, previous)
     if not traces:
         across |= {"range": [0, 1], "showticklabels": False}
     shapes = [level(task.pass_mark, f"pass mark {task.pass_mark:g}")]
-    if previous and previous.experiment.recipe.task.best_score > task.best_score:
-        up = score_axis(previous.experiment.recipe.task)
     return figure(traces, across, up, shapes=shapes, showlegend=True)
+
+
+def return_chart(history: History, x_axis: Axis, window: int) -> Figure:
+    """What training paid, with the same episodes' score on a second axis, so that it shows if they part."""
+    paid, scored = (band(training_lines(history, x_axis, window, field)) for field in ("return", "score"))
+    traces = []
+    if paid and scored:
+        traces = [
+            *_spread(paid, PURPLE)[1:],
+            line("Return (left axis)", paid.x, paid.centre, PURPLE, 2.6, legendrank=1),
+        ]
+        traces.append(line("Score (right axis)", scored.x, scored.centre, BLUE, 2, "dash", yaxis="y2", legendrank=2))
+    right = score_axis(history.experiment.recipe.task, history) | {
+        "overlaying": "y",
+        "side": "right",
+        "showgrid": False,
+    }
+    across, up = axis(AXIS_TITLES[x_axis], rangemode="tozero"), axis("Return (sum of rewards)")
+    return figure(traces, across, up, yaxis2=right | {"tickmode": "auto"}, showlegend=True)
 
 
 def diagnostic_chart(history: History, name: str, x_axis: Axis) -> Figure:

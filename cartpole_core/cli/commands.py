@@ -12,9 +12,11 @@ from cartpole_core.analysis.verdict import count
 from cartpole_core.cli.printing import print_experiment, print_json, print_notes, print_table, progress_bar, say
 from cartpole_core.errors import LabError
 from cartpole_core.experiments.kinds import Experiment, Sweep
-from cartpole_core.settings import show
+from cartpole_core.settings import plain, show
 from cartpole_core.store import open_store
 from cartpole_core.sweeps.outcome import sweep_document
+from cartpole_core.world.practice import checked_reward
+from cartpole_core.world.task import Task
 
 FAILED = 1
 
@@ -26,11 +28,21 @@ def _named(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
+def _reward(words: list[Any]) -> dict[str, Any]:
+    """Weights, over those of a preset if one is named."""
+    presets = [plain(checked_reward(Task(), each)) for each in words if isinstance(each, str)]
+    if len(presets) > 1:
+        raise LabError("A reward starts from one preset at most.")
+    return dict(*presets) | _named([each for each in words if not isinstance(each, str)])
+
+
 def _training(options: Namespace) -> dict[str, Any]:
-    same = ("preset", "task", "seed", "seeds", "steps", "until_solved", "judge", "name", "workers")
+    same = ("preset", "task", "seed", "seeds", "steps", "until_solved", "judge", "episode_steps", "name", "workers")
     return {name: getattr(options, name) for name in same} | {
         "settings": _named(options.set),
         "physics": _named(options.physics),
+        "reward": _reward(options.reward),
+        "randomise": _named(options.randomise),
     }
 
 
@@ -193,6 +205,21 @@ def _new_agent(options: Namespace) -> None:
     say(f"  In the dashboard: http://127.0.0.1:8501/compare?race={options.key}")
 
 
+def _challenges(options: Namespace) -> None:
+    from cartpole_core.course.attempts import goal_in_words
+    from cartpole_core.course.challenges import all_challenges
+
+    found, problems = all_challenges()
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    if options.json:
+        names = ("key", "title", "measure", "budget", "mark", "par", "may_change", "start")
+        print_json([{name: getattr(each, name) for name in names} for each in found.values()])
+    else:
+        for each in found.values():
+            say(f"{each.key}: {each.title}. {goal_in_words(each)}")
+
+
 COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "agents": _agents,
     "train": _train,
@@ -207,5 +234,6 @@ COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "compare": _compare,
     "stress": _stress,
     "sweep": _sweep,
+    "challenges": _challenges,
     "new-agent": _new_agent,
 }

@@ -43,8 +43,19 @@ def _training_options(command: argparse.ArgumentParser) -> None:
     add("agent", help="a key from `agents`")
     add("--preset", help="a named set of the agent's settings")
     add("--set", **_repeated(_pair, "NAME=VALUE", "one of the agent's settings"))
-    add("--task", default="v1", metavar="v0|v1", help="default: v1")
+    add("--task", default="v1", metavar="v0|v1|park|swing-up", help="default: v1")
     add("--physics", **_repeated(_pair, "NAME=VALUE", "a physics setting"))
+    several: dict[str, Any] = {"action": "extend", "nargs": "+", "default": []}
+    help = "changes weights of the task's reward, or starts from sutton-barto, alive-only or goal-only"
+    add("--reward", **several, metavar="NAME=WEIGHT", type=lambda text: _pair(text) if "=" in text else text, help=help)
+    add(
+        "--randomise",
+        **several,
+        metavar="NAME=LOW,HIGH",
+        type=_list,
+        help="physics to draw afresh each training episode",
+    )
+    add("--episode-steps", metavar="N", help="the time limit in training; default: the task's")
     add("--seed", default=0, metavar="FIRST", help="default: 0")
     add("--seeds", default=10, metavar="COUNT", help="default: 10")
     add("--steps", metavar="N", help="each run's budget; default: the agent's or the preset's")
@@ -106,7 +117,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("ids", nargs="+", metavar="ID")
     add("file", metavar="FILE")
     add("--seed", type=int, metavar="N", help="only this seed; .gif and .onnx take the first by default")
-    add("--curve", metavar="NAME", help="a figure's curve: training (default), validation, or a diagnostic")
+    add("--curve", metavar="NAME", help="a figure's curve: training (default), validation, return, or a diagnostic")
     add("--against", metavar="steps|episodes|seconds", help="a figure's x axis; default: steps")
     add("--smoothing", metavar="N", help="episodes in each mean of a training curve; default: 20")
     add(
@@ -136,11 +147,15 @@ def make_parser() -> argparse.ArgumentParser:
     sweep = command("sweep", "try many settings, and confirm the best on fresh seeds")
     _training_options(sweep)
     add = sweep.add_argument
-    add("--grid", **_repeated(_list, "NAME=V1,V2,...", "an agent's or a physics setting and its values"))
+    add(
+        "--grid",
+        **_repeated(_list, "NAME=V1,V2,...", "an agent's setting, physics or a reward's weight, and its values"),
+    )
     add("--trials", metavar="N", help="search with this many trials, in place of a grid")
     add("--over", **_repeated(_range, "NAME[=LOW,HIGH]", "a setting to search (default: the agent's main ones)"))
     add("--objective", default="area", help="area (default), pass-share, steps-to-pass or best-score")
     _scheduler_option(sweep, default=argparse.SUPPRESS)
 
+    command("challenges", "list the challenges")
     command("new-agent", "write a working agent of your own to edit", has_json=False).add_argument("key", metavar="KEY")
     return parser

@@ -11,6 +11,7 @@ from cartpole_core.experiments.kinds import Experiment, Log, Sweep
 from cartpole_core.experiments.records import RunResult
 from cartpole_core.store import open_store
 from cartpole_core.sweeps.outcome import confirmation_table, idle_sentences, objective_text, outcome_of
+from cartpole_core.world.rewards import formula
 
 _MOST_ROWS = 30
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -55,6 +56,7 @@ def print_experiment(experiment: Experiment) -> None:
     scores = f" Test mean {as_text(verdict.test_mean)} ({judge}); final policy {as_text(verdict.last_test_mean)}."
     say(f"{headline(experiment)}.{scores if has_test else ''}")
     more = [
+        None if experiment.recipe.pays_its_score else f"Reward: {formula(experiment.recipe.reward)}.",
         other_judge(experiment),
         *caveats(experiment),
         experiment.read_as if isinstance(experiment, Log) else None,
@@ -66,7 +68,10 @@ def print_experiment(experiment: Experiment) -> None:
 
 def print_notes(experiment: Experiment) -> None:
     from cartpole_core.analysis.notes import notes_on
+    from cartpole_core.analysis.wording import why_it_cannot
 
+    if experiment.solved < len(experiment.runs) and (reason := why_it_cannot(experiment.recipe)):
+        say(reason)
     for note in notes_on(open_store().experiments.history(experiment.id)):
         flags = f" (--set {note.tries})" if note.tries else ""
         say(f"{note.statement} {note.evidence} {note.advice}{flags}")

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 from cartpole_core.agents.registry import get_agent
 from cartpole_core.analysis.replays import Start, scores_of, typical_episode
 from cartpole_core.errors import LabError
-from cartpole_core.exchange.links import PHYSICS, SET, setup_from
+from cartpole_core.exchange.links import PHYSICS, REWARD, SET, setup_from
 from cartpole_core.experiments.recipes import BUDGET, FIRST_SEED
 from cartpole_core.experiments.run import run_to_end
 from cartpole_core.policies.episode import Episode
 from cartpole_core.settings import Setting, Value, fields
+from cartpole_core.world.rewards import Reward
 from cartpole_core.world.task import Physics
 
 _RENAMED = {
@@ -27,11 +28,16 @@ class Trial(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def _trial(link: tuple[tuple[str, Value], ...]) -> Trial:
+def _trained(link: tuple[tuple[str, Value], ...]) -> bytes:
     recipe, seeds = setup_from(dict(link))
     run = run_to_end(recipe, seeds[0], keep_policies=True)
     if run.result.error or not (policy := run.policies.get(run.checkpoints[-1].step)):
         raise LabError(run.result.error or "It has no policy yet.")
+    return policy
+
+
+def _trial(trained_on: dict[str, Value], played_on: dict[str, Value]) -> Trial:
+    policy, (recipe, seeds) = _trained(tuple(trained_on.items())), setup_from(played_on)
     mean = float(scores_of(policy, recipe.task, Start(seeds[0]), recipe.samples).mean())
     return Trial(policy, mean, typical_episode(policy, recipe, seeds[0]))
 
@@ -44,6 +50,7 @@ class Demo:
     stops: list[Any]
     start: Any
     value_map: bool = False
+    only_when_played: bool = False  # Then it sets that for every player, after training.
 
     @property
     def setting(self) -> Setting:
@@ -51,10 +58,12 @@ class Demo:
         agent = get_agent(next(iter(self.players.values()))["agent"])
         declared = {SET + name: each for name, each in agent.fields.items()}
         declared |= {PHYSICS + name: each for name, each in fields(Physics).items()}
+        declared |= {REWARD + name: replace(each, label=f"Weight of {name}") for name, each in fields(Reward).items()}
         return replace((declared | _RENAMED)[self.slider], low=self.stops[0], high=self.stops[-1])
 
     def trials(self, value: Value) -> dict[str, Trial]:
-        return {
-            label: _trial(tuple((link | ({} if place else {self.slider: value})).items()))
-            for place, (label, link) in enumerate(self.players.items())
-        }
+        trials = {}
+        for place, (label, link) in enumerate(self.players.items()):
+            moved = link | {self.slider: value} if self.only_when_played or not place else link
+            trials[label] = _trial(link if self.only_when_played else moved, moved)
+        return trials

@@ -83,7 +83,7 @@ def _q_table_update() -> Worked:
 @one_blas_thread()
 def _reinforce_update() -> Worked:
     settings = reinforce.Settings(hidden_size=16, learning_rate=0.02)
-    net = net_of(new_network(settings, 1, xavier, np.random.default_rng(0)), Task().max_steps)
+    net = net_of(new_network(settings, Task(), 1, xavier, np.random.default_rng(0)), Task().max_steps)
     policy, before = make_trainable(net, has_biases=settings.use_biases), snapshot(net, "logits")
     episode = record(before, Task(), Start.new(0, 0).stream, sample=True)
     batch = reinforce.new_batch(1, episode.length)._replace(

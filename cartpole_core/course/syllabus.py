@@ -4,7 +4,7 @@ import inspect
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from importlib.resources import files
 from statistics import median
@@ -13,16 +13,24 @@ from typing import Any
 from cartpole_core.analysis.questions import side_of
 from cartpole_core.analysis.verdict import verdict_of
 from cartpole_core.course.demos import Demo
+from cartpole_core.course.measures import map_share
 from cartpole_core.exchange.links import setup_from
 from cartpole_core.experiments.kinds import History
 from cartpole_core.jobs.setups import Setup
 from cartpole_core.jobs.stored_job import StoredJob
 from cartpole_core.jobs.training import start
+from cartpole_core.store import open_store
 
 
 def _highest_value(history: History) -> float:
     runs = history.checkpoints.values()
     return median(max((each.diagnostics.get("mean_value", 0) for each in run), default=0) for run in runs)
+
+
+@lru_cache(maxsize=16)
+def _map_share(experiment_id: str) -> float:
+    poles_and_pushes = {"pole_length": [0.25, 0.5, 1, 2, 4], "force": [3, 5.5, 10, 17, 30]}
+    return 100 * map_share(open_store().experiments.get(experiment_id), poles_and_pushes)
 
 
 def _solving_steps(history: History) -> list[int]:
@@ -41,6 +49,7 @@ MEASURES: dict[str, tuple[str, Callable[[History], float | None]]] = {
     "slowest": ("Slowest", lambda history: max(_solving_steps(history), default=None)),
     "episodes": ("Episodes (median)", lambda history: median(run.episodes for run in history.experiment.runs)),
     "collapsed": ("Collapsed after passing", lambda history: side_of(history).collapsed),
+    "other_poles": ("Share of the map passed (%)", lambda history: _map_share(history.experiment.id)),
     "highest_value": ("Highest value (median)", _highest_value),
 }
 

@@ -18,10 +18,13 @@ from cartpole_core.experiments.recipes import GREEDY, SAMPLED, Recipe
 from cartpole_core.experiments.records import EPISODE, LIVE, Checkpoint, RunResult, Status, Update
 from cartpole_core.limits import MAX_FILE_BYTES, MAX_SEEDS, MAX_STEPS, MAX_UNPACKED_BYTES
 from cartpole_core.policies.forms import from_bytes
+from cartpole_core.settings import build
 from cartpole_core.store import Store, migrations
+from cartpole_core.world.practice import EPISODE_STEPS, checked_ranges
+from cartpole_core.world.rewards import Reward
 from cartpole_core.world.task import Task
 
-FORMAT, FORMAT_VERSION = "cartpole-lab bundle", 2
+FORMAT, FORMAT_VERSION = "cartpole-lab bundle", 3
 _MANIFEST = "manifest.json"
 _RUN_TYPES = get_type_hints(RunResult) | {"status": str}
 _LOG_DETAILS = {"read_as": str, "is_averaged": bool, "has_seconds": bool, "has_steps": bool, "is_evaluation": bool}
@@ -72,6 +75,7 @@ def read_bundle(data: bytes) -> list[Arrival]:
         _require(bool(manifest["experiments"]), "it holds no experiment")
         is_old = manifest["version"] < 2
         documents = map(_to_format_2, manifest["experiments"]) if is_old else manifest["experiments"]
+        documents = map(migrations.recipe_to_3, documents) if manifest["version"] < 3 else documents
         arrivals = [_arrival(archive, number, each, is_old) for number, each in enumerate(documents)]
     return [(retested(experiment, list(updates)), updates) for experiment, updates in arrivals]
 
@@ -114,6 +118,9 @@ def _arrival(archive: zipfile.ZipFile, number: int, document: dict[str, Any], is
         _typed(document["until_solved"], bool, "until_solved"),
         _typed(document["preset"], str | None, "preset"),
         document["judge"],
+        build(Reward, _mapping(document["reward"], float), "term of the reward called"),
+        checked_ranges(document["randomise"]),
+        None if document["episode_steps"] is None else int(EPISODE_STEPS.check(document["episode_steps"])),
     )
     _require(recipe.judge in (SAMPLED, GREEDY), "its judge is neither sampled nor greedy")
     seeds = [_typed(run["seed"], int, "seed") for run in document["runs"]]

@@ -38,6 +38,8 @@ def table_csv(columns: Mapping[str, Any]) -> bytes:
 def episodes_csv(store: Store, experiments: Sequence[Experiment], seed: int | None = None) -> bytes:
     """Every episode. With several experiments, two more columns say whose each row is; with a log, one says what."""
     names, tables = ["seed", "episode", "step", "return"], []
+    if has_scores := not all(each.recipe.pays_its_score for each in experiments):
+        names.append("score")
     if len(experiments) > 1:
         names += ["experiment", "name"]
     has_logs = any(each.kind == "log" for each in experiments)
@@ -50,7 +52,7 @@ def episodes_csv(store: Store, experiments: Sequence[Experiment], seed: int | No
                 np.full(count, run.seed),
                 1 + np.arange(count) * run.episode_stride,
                 episodes["step"].copy(),
-                episodes["return"].copy(),
+                *(episodes[name].copy() for name in ("return", "score")[: 1 + has_scores]),
             ]
             if not has_steps(experiment):
                 columns[1:3] = columns[2], pa.nulls(count, pa.int64())

@@ -69,7 +69,7 @@ def _policy_bytes(experiment: Experiment, extension: str, seed: int | None) -> b
     if extension == ".onnx":
         from cartpole_core.exchange.onnx_out import policy_onnx
 
-        return policy_onnx(from_bytes(policy))
+        return policy_onnx(from_bytes(policy), experiment.recipe.task.rules.swings)
     from cartpole_core.analysis.replays import typical_episode
     from cartpole_core.exchange.gif import episode_gif
 

@@ -12,7 +12,7 @@ from cartpole_core.errors import LabError
 from cartpole_core.experiments.kinds import History
 from cartpole_core.policies.episode import Episode
 from cartpole_core.store import Store
-from cartpole_core.world.render import camera_for, crop_for, empty_frame, sprites
+from cartpole_core.world.render import GOAL_COLOUR, camera_for, crop_for, draw_goal, empty_frame, goal_of, sprites
 from cartpole_core.world.task import STEP_SECONDS
 
 _STORY_CHECKPOINTS, _STORY_STEPS = 8, 150
@@ -20,9 +20,11 @@ _PAUSE_MILLISECONDS = 700
 
 
 def _palette() -> Image.Image:
-    """Gymnasium's four colours, and the blends along their smoothed edges."""
+    """Gymnasium's four colours, the blends along their smoothed edges, and each under the goal's green."""
     colours = np.array([(255, 255, 255), (0, 0, 0), (202, 152, 101), (129, 132, 203)])
-    blends = np.concatenate([np.linspace(a, b, 8) for a, b in combinations(colours, 2)])
+    *green, opacity = GOAL_COLOUR
+    tinted = colours + (np.array(green) - colours) * opacity / 255
+    blends = np.concatenate([np.linspace(a, b, 8) for a, b in combinations(colours, 2)] + [tinted])
     palette = Image.new("P", (1, 1))
     palette.putpalette(np.unique(blends.round().astype(np.uint8), axis=0).tobytes())
     return palette
@@ -32,14 +34,17 @@ def _pictures(episode: Episode, steps: int, caption: str, palette: Image.Image) 
     def indexed(picture: Image.Image) -> Image.Image:
         return picture.quantize(palette=palette, dither=Image.Dither.NONE)
 
-    camera, poses = camera_for(episode.task.physics), episode.states[: steps + 1, ::2]
+    camera, poses = camera_for(episode.task), episode.states[: steps + 1, ::2]
     background = Image.fromarray(empty_frame(camera))
     ImageDraw.Draw(background).text((16, 14), caption, "black", ImageFont.load_default(20))
-    background, crop = indexed(background), crop_for(camera, poses)
-    for left, sprite in zip(crop.lefts, sprites(camera, poses)[1:], strict=True):
+    crop, goal = crop_for(camera, poses), goal_of(episode.task)
+    finish = indexed if goal is None else lambda part: part  # Indexing only the sprites is much quicker.
+    background = finish(background)
+    for left, sprite, (position, _) in zip(crop.lefts, sprites(camera, poses)[1:], poses, strict=True):
         picture = background.copy()
-        picture.paste(indexed(Image.fromarray(sprite)), (left, crop.top))
-        yield picture
+        picture.paste(finish(Image.fromarray(sprite)), (left, crop.top))
+        draw_goal(picture, goal, camera.column(position))
+        yield indexed(picture) if goal else picture
 
 
 def _gif(scenes: Sequence[tuple[Episode, int, str]], pause: int) -> bytes:

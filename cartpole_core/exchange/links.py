@@ -6,13 +6,14 @@ from typing import Any
 
 from cartpole_core.agents.registry import DEFAULT_AGENT
 from cartpole_core.errors import LabError, unknown
-from cartpole_core.experiments.recipes import FIRST_SEED, SEEDS, seed_range
+from cartpole_core.experiments.recipes import FIRST_SEED, SEEDS, Recipe, seed_range
 from cartpole_core.jobs.setups import Setup, choices_in, make_recipe
 from cartpole_core.program import program
 from cartpole_core.settings import show
 
-SET, PHYSICS = "set.", "physics."
-_PLAIN_KEYS = ("agent", "preset", "task", "steps", "until_solved", "judge", "seed", "seeds")
+SET, PHYSICS, REWARD, RANDOMISE = "set.", "physics.", "reward.", "randomise."
+_PREFIXES = {"settings": SET, "physics": PHYSICS, "reward": REWARD, "randomise": RANDOMISE}
+_PLAIN_KEYS = ("agent", "preset", "task", "steps", "until_solved", "judge", "episode_steps", "seed", "seeds")
 
 
 def setup_from(link: Mapping[str, object]) -> Setup:
@@ -20,8 +21,10 @@ def setup_from(link: Mapping[str, object]) -> Setup:
         return {key.removeprefix(prefix): v for key, v in link.items() if key.startswith(prefix)}
 
     for key in link:
-        if key not in _PLAIN_KEYS and not key.startswith((SET, PHYSICS)):
-            raise unknown("part of an address called", key, (*_PLAIN_KEYS, f"{SET}NAME", f"{PHYSICS}NAME"))
+        if key not in _PLAIN_KEYS and not key.startswith((*_PREFIXES.values(),)):
+            raise unknown(
+                "part of an address called", key, (*_PLAIN_KEYS, *(f"{each}NAME" for each in _PREFIXES.values()))
+            )
     recipe = make_recipe(
         str(link.get("agent", DEFAULT_AGENT)),
         str(link["preset"]) if "preset" in link else None,
@@ -31,6 +34,9 @@ def setup_from(link: Mapping[str, object]) -> Setup:
         link.get("steps"),
         link.get("until_solved", False),
         link.get("judge"),
+        under(REWARD),
+        under(RANDOMISE),
+        link.get("episode_steps"),
     )
     return Setup(recipe, seed_range(link.get("seed", FIRST_SEED.default), link.get("seeds", SEEDS.default)))
 
@@ -39,7 +45,9 @@ def sift(link: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
     """The parts of an address that are good, and a sentence about each of the others."""
     good: dict[str, str] = {}
     problems = []
-    for key in sorted(link, key=lambda key: (key != "agent", key != "preset")):
+    for key in sorted(
+        link, key=lambda key: (key != "agent", key != "preset", key != "task", key == f"{PHYSICS}target")
+    ):
         try:
             setup_from(good | {key: link[key]})
             good[key] = link[key]
@@ -57,11 +65,17 @@ def link_of(setup: Setup) -> dict[str, str]:
     link = {"agent": setup.recipe.agent}
     for name, value in _choices(setup).items():
         if isinstance(value, dict):
-            prefix = SET if name == "settings" else PHYSICS
-            link |= {prefix + key: show(each) for key, each in value.items()}
+            link |= {_PREFIXES[name] + key: show(each) for key, each in value.items()}
         else:
             link[name] = show(value)
     return link
+
+
+def parts_of(recipe: Recipe) -> dict[str, object]:
+    """Every part of a recipe under its name in an address, changed or not. A preset is only a label."""
+    whole: dict[str, Any] = recipe.to_json() | {"steps": recipe.budget}
+    under = {prefix + name: value for part, prefix in _PREFIXES.items() for name, value in whole[part].items()}
+    return {name: whole[name] for name in _PLAIN_KEYS if name in whole and name != "preset"} | under
 
 
 def command_of(setup: Setup) -> str:

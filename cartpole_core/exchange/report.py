@@ -12,6 +12,7 @@ from cartpole_core.charts.figure import to_json
 from cartpole_core.charts.overlay import VALIDATION, Style, opening_axis, overlay_chart, overlay_of
 from cartpole_core.experiments.kinds import Experiment, History, Log
 from cartpole_core.settings import show
+from cartpole_core.world.rewards import formula
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1b2433; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
@@ -26,11 +27,19 @@ def _tag(name: str, text: str) -> str:
 
 def _about(experiment: Experiment) -> str:
     recipe = experiment.recipe
-    facts = {"agent": recipe.agent, "task": recipe.task.name, "judge": recipe.judge, "budget": recipe.budget}
+    facts: dict[str, object] = {
+        "agent": recipe.agent,
+        "task": recipe.task.name,
+        "judge": recipe.judge,
+        "budget": recipe.budget,
+    }
     facts |= {
         "seeds": f"{experiment.seeds[0]} to {experiment.seeds[-1]}",
         **recipe.settings,
         **recipe.task.changed_physics,
+        "reward": formula(recipe.reward),
+        **{f"{name} randomised": tuple(ends) for name, *ends in recipe.randomise},
+        "training episode steps": recipe.practice.max_steps,
     }
     listed = ", ".join(f"{name} {show(value)}" for name, value in facts.items())
     listed = experiment.read_as if isinstance(experiment, Log) else listed

@@ -9,8 +9,6 @@ from cartpole_core.world.task import Task
 
 VALIDATION_EPISODES = 50
 TEST_EPISODES = 100
-# Stricter than the pass mark: a policy picked for scoring 475 on 50 starts often misses it on 100.
-VALIDATION_SHARE = 0.99
 
 
 def _checkpoint_steps() -> list[int]:
@@ -30,7 +28,7 @@ def next_due(step: int) -> int:
 
 
 def validation_mark(task: Task) -> float:
-    return VALIDATION_SHARE * task.best_score
+    return task.rules.validation_mark
 
 
 def has_passed(task: Task, checkpoint: Checkpoint) -> bool:

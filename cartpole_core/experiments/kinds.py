@@ -166,7 +166,7 @@ class Log(Experiment):
         return {"read_as": self.read_as, **flags, "has_steps": self.has_steps, "has_seconds": self.has_seconds}
 
     def document(self) -> dict[str, Any]:
-        return super().document() | {"task": None, "physics": None, "judge": None}
+        return super().document() | dict.fromkeys(("task", "physics", "judge", "reward"))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,9 @@ from typing import Any
 
 from cartpole_core.limits import MAX_FIRST_SEED, MAX_SEEDS, MAX_STEPS
 from cartpole_core.settings import Setting, Values, plain, show
-from cartpole_core.world.task import Physics, Task
+from cartpole_core.world.practice import Practice
+from cartpole_core.world.rewards import Reward
+from cartpole_core.world.task import Physics, Ranges, Task
 
 # How validation and test play a policy: drawing each push by its chance, or taking the likelier.
 SAMPLED, GREEDY = "sampled", "greedy"
@@ -47,10 +49,23 @@ class Recipe:
     until_solved: bool = False
     preset: str | None = None  # only a label: `settings` is complete
     judge: str = GREEDY
+    # These shape training alone.
+    reward: Reward = field(default_factory=lambda: Task().reward)
+    randomise: Ranges = ()
+    episode_steps: int | None = None  # None is the task's own.
+
+    @property
+    def practice(self) -> Practice:
+        return Practice(self.task.name, self.task.physics, self.reward, self.randomise, self.episode_steps)
 
     @property
     def samples(self) -> bool:
         return self.judge == SAMPLED
+
+    @property
+    def pays_its_score(self) -> bool:
+        """Whether each episode's return is its score, as in Gymnasium's CartPole."""
+        return not self.task.has_goal and self.reward == self.task.reward
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -62,13 +77,18 @@ class Recipe:
             "budget": self.budget,
             "until_solved": self.until_solved,
             "judge": self.judge,
+            "reward": plain(self.reward),
+            "randomise": {name: ends for name, *ends in self.randomise},
+            "episode_steps": self.episode_steps,
         }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Recipe":
         task = Task(data["task"], Physics(**data["physics"]))
         rest = (data[key] for key in ("budget", "until_solved", "preset", "judge"))
-        return cls(data["agent"], data["settings"], task, *rest)
+        ranges = tuple((name, low, high) for name, (low, high) in data["randomise"].items())
+        practice = Reward(**data["reward"]), ranges, data["episode_steps"]
+        return cls(data["agent"], data["settings"], task, *rest, *practice)  # type: ignore[call-arg]
 
 
 def seed_range(first: object, count: object) -> range:
@@ -77,12 +97,17 @@ def seed_range(first: object, count: object) -> range:
 
 
 def differences(recipe: Recipe, usual: Recipe) -> dict[str, Any]:
-    """The arguments of `train` that turn `usual` into `recipe`."""
+    """The arguments of `train` that give `recipe`, where `usual` is what its agent, preset and task alone give."""
     found = {
         "preset": recipe.preset,
         "settings": {name: value for name, value in recipe.settings.items() if value != usual.settings.get(name)},
-        "task": recipe.task.name != usual.task.name and recipe.task.name,
+        "task": recipe.task.name != Task().name and recipe.task.name,
         "physics": recipe.task.changed_physics,
+        "reward": {
+            name: each for name, each in plain(recipe.reward).items() if each != getattr(recipe.task.reward, name)
+        },
+        "randomise": {name: tuple(ends) for name, *ends in recipe.randomise},
+        "episode_steps": recipe.episode_steps,
         "steps": recipe.budget != usual.budget and recipe.budget,
         "until_solved": recipe.until_solved,
         "judge": recipe.judge != usual.judge and recipe.judge,

@@ -102,7 +102,7 @@ class Run:
         if self._learning is None:
             rng = np.random.default_rng(stream(self.seed, TRAINING))
             settings = build(agent.settings, self.recipe.settings)
-            self._learning = agent.learn(settings, self.recipe.task, rng)
+            self._learning = agent.learn(settings, self.recipe.practice, rng)
         asked = work_clock()
         try:
             progress = next(self._learning)

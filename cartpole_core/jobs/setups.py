@@ -22,6 +22,7 @@ from cartpole_core.experiments.recipes import (
 from cartpole_core.home import home
 from cartpole_core.settings import Values, build, check_all, plain
 from cartpole_core.store import open_store
+from cartpole_core.world.practice import EPISODE_STEPS, checked_ranges, checked_reward
 from cartpole_core.world.task import Task
 
 DEFAULT_PRESET = "default"
@@ -40,10 +41,10 @@ def presets_of(agent: Agent) -> list[str]:
     return [*agent.presets, *_saved(agent)]
 
 
-def preset_of(agent: Agent, name: str | None) -> Preset:
+def preset_of(agent: Agent, name: str | None, task: str = "v1") -> Preset:
     """A preset, with its budget filled in."""
     if name in (None, DEFAULT_PRESET):
-        return Preset("Our own settings.", agent.settings(), agent.budget)
+        return Preset("Our own settings.", *agent.task_defaults.get(task, (agent.settings(), agent.budget)))
     if name in agent.presets:
         return agent.presets[name]._replace(budget=agent.presets[name].budget or agent.budget)
     if name not in (saved := _saved(agent)):
@@ -82,19 +83,29 @@ def make_recipe(
     steps: object = None,
     until_solved: object = False,
     judge: object = None,
+    reward: Mapping[str, object] | str | None = None,
+    randomise: Mapping[str, object] | None = None,
+    episode_steps: object = None,
 ) -> Recipe:
     learner = get_agent(agent)
     if learner.problem:
         raise LabError(learner.problem)
-    start = preset_of(learner, preset)
+    judged = Task.checked(task, physics)
+    if learner.fixed_policy and randomise:
+        raise LabError(f"{agent} does not train, so there is nothing to randomise. A stress map varies its physics.")
+    start = preset_of(learner, preset, task)
+    length = judged.max_steps if episode_steps is None else int(EPISODE_STEPS.check(episode_steps))
     return Recipe(
         agent,
         check_all(learner.fields, {**plain(start.settings), **(settings or {})}, f"{agent} setting"),
-        Task.checked(task, physics),
+        judged,
         int(BUDGET.check(start.budget if steps is None else steps)),
         bool(UNTIL_SOLVED.check(until_solved)),
         None if preset == DEFAULT_PRESET else preset,
         _checked_judge(learner, judge),
+        checked_reward(judged, reward),
+        checked_ranges(randomise),
+        None if length == judged.max_steps else length,
     )
 
 
@@ -105,14 +116,14 @@ def checked_again(recipe: Recipe) -> Recipe:
         recipe.agent, None, recipe.settings, recipe.task.name, physics, recipe.budget, judge=recipe.judge
     )
     is_known = recipe.preset in get_agent(recipe.agent).presets
-    return replace(again, until_solved=recipe.until_solved, preset=recipe.preset if is_known else None)
+    return replace(recipe, settings=again.settings, preset=recipe.preset if is_known else None)
 
 
 def choices_in(recipe: Recipe) -> dict[str, Any]:
     """The arguments of `train` that are not at their defaults. Its agent or its preset may be gone."""
     for preset in (recipe.preset, None):
         with suppress(LabError):
-            return differences(replace(recipe, preset=preset), make_recipe(recipe.agent, preset))
+            return differences(replace(recipe, preset=preset), make_recipe(recipe.agent, preset, task=recipe.task.name))
     return differences(recipe, Recipe(recipe.agent))
 
 

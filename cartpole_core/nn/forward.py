@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cartpole_core.jit import blas_kernel, kernel, multiply_add, small_kernel, view_kernel
+from cartpole_core.world.physics import sine_and_cosine
 
 # OpenBLAS has a path for small products that copies nothing. At width 64 it takes 128 rows in
 # 3.9 µs, where 256 rows at once take 10 to 14 µs.
@@ -119,10 +120,22 @@ def propagate(net: Net, count: int) -> None:
                 _activate(results[start * outputs : (start + rows) * outputs], net.is_tanh)
 
 
+@kernel
+def _load_five(net: Net, row: int, position: float, velocity: float, angle: float, spin: float) -> None:
+    sine, cosine = sine_and_cosine(np.float64(angle))
+    inputs = np.float64(position), np.float64(velocity), sine, cosine, np.float64(spin)
+    for place in range(5):
+        net.activations[0, 5 * row + place] = inputs[place] * net.input_scale[place]
+
+
 @small_kernel
 def load_input(net: Net, row: int, observation: Any) -> None:
-    for variable in range(4):
-        net.activations[0, 4 * row + variable] = observation[variable] * net.input_scale[variable]
+    """A network of five inputs gets the angle as its sine and cosine."""
+    if len(net.input_scale) == 4:
+        for variable in range(4):
+            net.activations[0, 4 * row + variable] = observation[variable] * net.input_scale[variable]
+    else:
+        _load_five(net, row, observation[0], observation[1], observation[2], observation[3])
 
 
 @kernel

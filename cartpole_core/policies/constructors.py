@@ -31,11 +31,15 @@ def network(
     activation: str = "relu",
     *,
     meaning: Meaning = "logits",
-    input_scale: ArrayLike = (1, 1, 1, 1),
+    input_scale: ArrayLike | None = None,
     critic: Network | None = None,
 ) -> Network:
-    """`layers` is a list of (weights [inputs, outputs], biases [outputs]), from 4 inputs to 1 or 2."""
-    sizes, parts = [4], []
+    """`layers` is a list of (weights [inputs, outputs], biases [outputs]), from 4 inputs to 1 or 2.
+
+    With 5 inputs, it is given position, velocity, the angle's sine, its cosine, and spin.
+    """
+    has_five = any(np.shape(weights) == (5, np.size(biases)) for weights, biases in layers[:1])
+    sizes, parts = [5 if has_five else 4], []
     for number, (weights, biases) in enumerate(layers, 1):
         matrix = _numbers(weights, f"the weights of layer {number}")
         if matrix.ndim != 2 or len(matrix) != sizes[-1]:
@@ -45,7 +49,7 @@ def network(
             )
         sizes.append(matrix.shape[1])
         parts += [matrix.ravel(), _numbers(biases, f"the biases of layer {number}", (sizes[-1],))]
-    scale = _numbers(input_scale, "input_scale", (4,))
+    scale = _numbers(np.ones(sizes[0]) if input_scale is None else input_scale, "input_scale", (sizes[0],))
     made = Network(tuple(sizes), np.concatenate(parts or [np.empty(0)]), activation, scale, meaning)
     from_bytes(to_bytes(replace(made, critic=critic)))
     return replace(made, critic=critic)

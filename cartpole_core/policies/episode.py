@@ -23,7 +23,11 @@ class Episode:
     observations: np.ndarray  # [length, 4]
     actions: np.ndarray  # [length]
     rewards: np.ndarray  # [length]
-    score: int
+    on_goal: np.ndarray  # [length]
+
+    @property
+    def score(self) -> int:
+        return int(self.on_goal.sum())
 
     @property
     def length(self) -> int:
@@ -48,7 +52,6 @@ def record(
     for step, spin in sorted(shoves):
         rollout.advance(min(step, task.max_steps) - rollout.steps)
         rollout.fleet.state[3, index] += spin
-    score = rollout.advance(task.max_steps - rollout.steps)[index]
+    rollout.advance(task.max_steps - rollout.steps)
     length, (_, states, *by_step) = rollout.lengths[index], rollout.tape
-    observations, actions, rewards = (each[0, :length] for each in by_step)
-    return Episode(task, states[0, : length + 1], observations, actions, rewards, int(score))
+    return Episode(task, states[0, : length + 1], *(each[0, :length] for each in by_step))

@@ -23,7 +23,10 @@ def parameter_count(sizes: tuple[int, ...]) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Layers of the given sizes, from 4 inputs to 1 or 2 outputs. One output z scores (0, z)."""
+    """Layers of the given sizes, to 1 or 2 outputs. One output z scores (0, z).
+
+    It has 4 inputs, or 5 if it takes the angle as its sine and cosine, which have no jump where the pole hangs.
+    """
 
     sizes: tuple[int, ...]
     parameters: np.ndarray  # float32: each layer's weights [inputs, outputs], then its biases
@@ -35,7 +38,7 @@ class Network:
 
     @property
     def is_linear(self) -> bool:
-        return len(self.sizes) == 2
+        return self.sizes[:-1] == (4,)
 
     def layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Views of each layer's weights and biases."""
@@ -143,13 +146,13 @@ class _Reader:
             and all(type(size) is int and 1 <= size <= MAX_HIDDEN_SIZE for size in sizes),
             f"it may have up to {MAX_DEPTH} hidden layers of up to {MAX_HIDDEN_SIZE} units",
         )
-        _require(sizes[0] == 4 and sizes[-1] <= 2, "it needs 4 inputs and 1 or 2 outputs")
+        _require(sizes[0] in (4, 5) and sizes[-1] <= 2, "it needs 4 or 5 inputs and 1 or 2 outputs")
         _require(header["activation"] in ACTIVATIONS, "its activation must be relu or tanh")
         return Network(
             sizes,
             self.take(parameter_count(sizes)),
             header["activation"],
-            self.take(4),
+            self.take(sizes[0]),
             header["meaning"],
             self.network(header["critic"]) if header["critic"] else None,
             bool(header["always_samples"]),

@@ -8,7 +8,7 @@ from cartpole_core.jit import kernel, small_kernel
 from cartpole_core.nn.blas import one_blas_thread
 from cartpole_core.policies.forms import Policy, always_samples
 from cartpole_core.policies.scores import Compiled, chance_of_right, column, compile_policy, prefer
-from cartpole_core.world.cartpole import observation, reward, sensor_noise, start, take_step
+from cartpole_core.world.cartpole import observation, on_goal, reward, sensor_noise, start, take_step
 from cartpole_core.world.physics import World, world_of
 from cartpole_core.world.task import Task
 
@@ -32,12 +32,14 @@ class Tape(NamedTuple):
     observations: np.ndarray  # [carts, steps, 4]
     actions: np.ndarray  # [carts, steps]
     rewards: np.ndarray  # [carts, steps]
+    on_goal: np.ndarray  # [carts, steps]
 
 
 def _blank_tape(carts: range, steps: int) -> Tape:
     shape = len(carts), steps
     states = np.zeros((len(carts), steps + 1, 4))
-    return Tape(carts.start, states, np.zeros((*shape, 4), np.float32), np.zeros(shape, int), np.zeros(shape))
+    observations = np.zeros((*shape, 4), np.float32)
+    return Tape(carts.start, states, observations, np.zeros(shape, int), np.zeros(shape), np.zeros(shape, bool))
 
 
 _NO_TAPE = _blank_tape(range(0), 0)
@@ -132,7 +134,7 @@ def _write_down(world: World, fleet: Fleet, tape: Tape, row: int, age: int) -> N
     cart, before = tape.first + row, tape.states[row, age]
     if not 0 < fleet.failed_at[cart] <= age:
         after, action = column(fleet.state, cart), fleet.queue[cart] & 1
-        tape.actions[row, age] = action
+        tape.actions[row, age], tape.on_goal[row, age] = action, on_goal(world, after)
         tape.rewards[row, age] = reward(world, (before[0], before[1], before[2], before[3]), action, after)
         for variable in range(4):
             tape.states[row, age + 1, variable] = after[variable]
@@ -157,12 +159,12 @@ def _step_all(world: World, fleet: Fleet, age: int) -> int:
     state, failed = fleet.state, 0
     for cart in range(len(fleet.score)):
         before, action, is_going = column(state, cart), int(fleet.preference[cart] >= 0), fleet.failed_at[cart] == 0
-        after, fleet.queue[cart], _, on_goal, terminated = take_step(world, before, fleet.queue[cart], age, action)
+        after, fleet.queue[cart], _, scores, terminated = take_step(world, before, fleet.queue[cart], age, action)
         state[0, cart] = after[0] if is_going else before[0]
         state[1, cart] = after[1] if is_going else before[1]
         state[2, cart] = after[2] if is_going else before[2]
         state[3, cart] = after[3] if is_going else before[3]
-        fleet.score[cart] += is_going & on_goal
+        fleet.score[cart] += is_going & scores
         fleet.failed_at[cart] = age + 1 if is_going & terminated else fleet.failed_at[cart]
         failed += fleet.failed_at[cart] != 0
     return failed

@@ -12,7 +12,7 @@ import numpy as np
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from cartpole_core.world.render import HEIGHT, Camera, camera_for, crop_for, sprite_sheet
+from cartpole_core.world.render import GOAL_COLOUR, HEIGHT, Camera, camera_for, crop_for, goal_of, sprite_sheet
 from cartpole_core.world.task import Task
 
 PATH = "/lab/frames/{scene}.png"
@@ -21,18 +21,24 @@ FRAMES_A_SHEET = 25
 
 def sheets_of(task: Task, states: np.ndarray) -> list[dict[str, Any]]:
     """For each sheet of an episode: its address, and where its sprites go in the frame."""
-    camera, sheets = camera_for(task.physics), []
+    camera, sheets = camera_for(task), []
     for start in range(0, len(states), FRAMES_A_SHEET):
         poses = states[start : start + FRAMES_A_SHEET, ::2]
         scene = base64.urlsafe_b64encode(np.append(camera, poses).tobytes()).decode()
         sheets.append({"url": PATH.format(scene=scene), **crop_for(camera, poses)._asdict()})
+        if task.rules.swings:
+            sheets[-1]["carts"] = camera.column(poses[:, 0]).round().tolist()
     return sheets
 
 
-def track_ends(task: Task) -> list[float]:
-    """The columns of the picture at which the cart is off the track."""
-    camera, limit = camera_for(task.physics), task.physics.track_limit
-    return [camera.column(-limit), camera.column(limit)]
+def scenery_of(task: Task) -> dict[str, Any]:
+    """What the player adds to Gymnasium's frames, and the first of the rows that it shows."""
+    camera, limit, goal = camera_for(task), task.physics.track_limit, goal_of(task)
+    return {
+        "track_ends": [camera.column(-limit), camera.column(limit)],
+        "goal": goal and goal._asdict() | {"colour": f"#{bytes(GOAL_COLOUR).hex()}"},
+        "top_row": 140 if task.rules.swings else 90,
+    }
 
 
 @lru_cache(maxsize=1000)  # about 15 MB

@@ -35,7 +35,8 @@ def move(request: Request) -> Response:
         {
             "score": game.score,
             "ending": game.ending,
-            "lasted": game.ending == TIME_LIMIT,
+            "steps": game.steps,
+            "passed": game.score >= game.task.pass_mark and game.ending == TIME_LIMIT,
             "hint": "right" if game.hint() == RIGHT else "left",
             "sheet": sheets_of(game.task, game.state[None])[0],
         }

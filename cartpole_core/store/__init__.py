@@ -4,6 +4,7 @@ import threading
 from pathlib import Path
 
 from cartpole_core.home import home
+from cartpole_core.store.bests import Bests
 from cartpole_core.store.database import Database
 from cartpole_core.store.experiments import Experiments
 from cartpole_core.store.library import Library
@@ -19,6 +20,7 @@ class Store:
         self.liveness, self.runs = Liveness(database), Runs(database)
         self.experiments = Experiments(database, self.runs, self.liveness)
         self.library, self.sweeps, self.presets = Library(database, self.liveness), Sweeps(database), Presets(database)
+        self.bests = Bests(database)
 
 
 _stores: dict[Path, Store] = {}

@@ -94,6 +94,23 @@ def details_to_2(details: dict[str, Any]) -> dict[str, Any]:
     return details | {"has_steps": True, "is_evaluation": is_evaluation}
 
 
+def _settings_to_3(agent: str, settings: dict[str, Any]) -> dict[str, Any]:
+    return settings | {"use_bias": False} if agent == "cem" else settings
+
+
+def recipe_to_3(recipe: dict[str, Any]) -> dict[str, Any]:
+    """Every step paid 1, and training was on the task itself. This serves bundles too."""
+    reward = {"alive": 1.0} | dict.fromkeys(("on_goal", "height", "lean", "distance", "speed", "fall"), 0.0)
+    settings = _settings_to_3(recipe["agent"], recipe["settings"])
+    return recipe | {"settings": settings, "reward": reward, "randomise": {}, "episode_steps": None}
+
+
+def _rewrite_presets(db: sqlite3.Connection, change: Callable[[str, dict[str, Any]], dict[str, Any]]) -> None:
+    for agent, name, settings in db.execute("SELECT agent, name, settings FROM presets").fetchall():
+        changed = json.dumps(change(agent, json.loads(settings)))
+        db.execute("UPDATE presets SET settings = ? WHERE agent = ? AND name = ?", (changed, agent, name))
+
+
 def _rewrite_json(db: sqlite3.Connection, table: str, column: str, change: Callable[[Any], Any]) -> None:
     """In Python, since SQLite's own JSON functions can round a number."""
     db.create_function("changed", 1, lambda text: json.dumps(change(json.loads(text))))
@@ -114,11 +131,15 @@ def _to_2(db: sqlite3.Connection) -> None:
     db.execute("UPDATE episodes SET block = scored(block)")
     _rewrite_json(db, "experiments", "recipe", recipe_to_2)
     _rewrite_json(db, "experiments", "details", details_to_2)
-    for agent, name, settings in db.execute("SELECT agent, name, settings FROM presets").fetchall():
-        changed = json.dumps(_settings_to_2(agent, json.loads(settings)))
-        db.execute("UPDATE presets SET settings = ? WHERE agent = ? AND name = ?", (changed, agent, name))
+    _rewrite_presets(db, _settings_to_2)
     _rewrite_json(db, "sweep_runs", "result", lambda run: run_to_2(dict(zip(_RUN_1.split(), run, strict=True))))
 
 
-MIGRATIONS = (_to_1, _to_2)
+def _to_3(db: sqlite3.Connection) -> None:
+    _rewrite_json(db, "experiments", "recipe", recipe_to_3)
+    _rewrite_presets(db, _settings_to_3)
+    db.execute("CREATE TABLE bests (challenge TEXT PRIMARY KEY, figure REAL NOT NULL, link TEXT NOT NULL)")
+
+
+MIGRATIONS = (_to_1, _to_2, _to_3)
 FORMAT_VERSION = len(MIGRATIONS)

@@ -100,7 +100,7 @@ def sweep_document(sweep: Sweep) -> dict[str, Any]:
 def sweep_columns(sweep: Sweep) -> dict[str, list[Any]]:
     """A row for each run, and one for each invalid cell. Only confirmation rows show the test."""
     names = sweep.plan.names
-    starting = sweep.recipe.task.physics._asdict() | sweep.recipe.settings
+    starting = sweep.recipe.task.physics._asdict() | sweep.recipe.reward._asdict() | sweep.recipe.settings
     results = open_store().sweeps.results(sweep.id)
     rows: list[list[Any]] = []
     for cell in open_store().sweeps.cells(sweep.id):

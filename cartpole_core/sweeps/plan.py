@@ -10,7 +10,8 @@ from cartpole_core.errors import LabError, unknown
 from cartpole_core.experiments.cells import DEFAULT_OBJECTIVE, OBJECTIVES, Plan
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.limits import MAX_SWEEP_RUNS, MAX_TRIALS
-from cartpole_core.settings import Setting, Value, as_list, check_all, fields, log_stops, show, spread
+from cartpole_core.settings import Setting, Value, as_list, build, check_all, fields, log_stops, plain, show, spread
+from cartpole_core.world.rewards import Reward
 from cartpole_core.world.task import Physics
 
 _SUGGESTED_VALUES = 7
@@ -20,9 +21,10 @@ TRIALS = Setting(
 
 
 def sweepable(agent: Agent) -> dict[str, Setting]:
-    """The agent's settings, then the physics."""
+    """The agent's settings, then the physics, then the weights of the reward."""
     own = agent.fields
-    return own | {name: setting for name, setting in fields(Physics).items() if name not in own}
+    weights = {name: replace(each, label=f"Reward: {each.label.lower()}") for name, each in fields(Reward).items()}
+    return own | {name: setting for name, setting in (fields(Physics) | weights).items() if name not in own}
 
 
 def main_settings(agent: str) -> list[str]:
@@ -32,8 +34,9 @@ def main_settings(agent: str) -> list[str]:
 def changed(agent: Agent, recipe: Recipe, changes: Mapping[str, object]) -> Recipe:
     own = agent.fields
     settings = check_all(own, recipe.settings | {k: v for k, v in changes.items() if k in own})
-    task = recipe.task.with_physics({k: v for k, v in changes.items() if k not in own})
-    return replace(recipe, settings=settings, task=task)
+    weights = {k: v for k, v in changes.items() if k not in own and k in Reward._fields}
+    task = recipe.task.with_physics({k: v for k, v in changes.items() if k not in own and k not in weights})
+    return replace(recipe, settings=settings, task=task, reward=build(Reward, plain(recipe.reward) | weights))
 
 
 def _grid_values(setting: Setting, values: Sequence[object]) -> list[Value]:
@@ -99,7 +102,9 @@ def make_plan(
         raise unknown("objective", objective, OBJECTIVES)
     for name in grid or over or {}:
         if name not in declared:
-            raise unknown(f"{recipe.agent} or physics setting", name, declared)
+            raise unknown(f"{recipe.agent} setting, physics setting or weight of the reward", name, declared)
+    if "target" in (grid or over or {}) and "target" not in recipe.settings and not recipe.task.rules.parks:
+        raise LabError(f"Only the task park has a target, and this is {recipe.task.name}.")
     if grid and len(grid) > 2:
         raise LabError("A grid varies one or two settings. For more, use a search.", "Give --trials N.")
     size = math.prod(map(len, grid.values())) if grid else int(TRIALS.check(trials))
@@ -120,6 +125,8 @@ def suggested_values(setting: Setting, recipe: Recipe) -> list[Value]:
     """On a log scale, from well below the starting value to well above it."""
     if not setting.is_number:
         return list(setting.choices or (False, True))
+    if setting.name in Reward._fields and setting.name not in recipe.settings:
+        return [setting.high * share for share in (-0.2, -0.1, -0.05, 0, 0.05, 0.1, 0.2)]
     if not setting.log:
         return spread(setting, setting.kind(setting.low), setting.kind(setting.high), _SUGGESTED_VALUES - 1)
     start = recipe.settings.get(setting.name, setting.default)

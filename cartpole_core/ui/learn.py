@@ -10,7 +10,7 @@ from cartpole_core.course.syllabus import MEASURES, Lesson, all_lessons
 from cartpole_core.experiments.kinds import Experiment
 from cartpole_core.store import open_store
 from cartpole_core.ui.live import live_part
-from cartpole_core.ui.views.learn import LearnView
+from cartpole_core.ui.views.learn import CHALLENGES, LearnView
 from cartpole_core.ui.views.lookup import find, history_of
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import action, bound
@@ -23,6 +23,7 @@ from cartpole_core.ui.widgets.verdict import training_progress
 
 def lesson_list(view: LearnView) -> None:
     titles = {each.key: f"{number}\\. {each.title}" for number, each in enumerate(all_lessons().values(), 1)}
+    titles[CHALLENGES] = ":material/trophy: **Challenges**"
     st.sidebar.radio("Lessons", titles, format_func=titles.__getitem__, **bound("lesson list", view.key, view.go_to))
 
 
@@ -132,6 +133,6 @@ def prediction(lesson: Lesson) -> None:
 
 
 def next_button(view: LearnView) -> None:
-    lessons = list(all_lessons().values())
-    for following in lessons[lessons.index(view.lesson) + 1 :][:1]:
-        action(f"Next: {following.title}", view.go_to, following.key, icon="arrow_forward", icon_position="right")
+    titles = view.titles()
+    following = list(titles)[list(titles).index(view.key) + 1]
+    action(f"Next: {titles[following]}", view.go_to, following, icon="arrow_forward", icon_position="right")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from cartpole_core.analysis.wording import task_in_words
-from cartpole_core.server.frames import track_ends
+from cartpole_core.server.frames import scenery_of
 from cartpole_core.ui.views.lineup import Player
 from cartpole_core.ui.views.play import HAND_RULE, PlayView
 from cartpole_core.ui.widgets import layout
@@ -12,6 +12,7 @@ from cartpole_core.ui.widgets.lineup import seed_box
 from cartpole_core.ui.widgets.pickers import labels_of
 from cartpole_core.ui.widgets.player import Clip, player, screen_component
 from cartpole_core.ui.widgets.plot import on_event
+from cartpole_core.world.task import Task
 
 PACES = {
     0: "One step a press",
@@ -47,7 +48,7 @@ def game_panel(view: PlayView, pace: int, hint: bool) -> None:
         "pace": pace,
         "hint": hint,
         "agent_score": match.episode.score,
-        "track_ends": track_ends(match.game.task),
+        "scenery": scenery_of(match.game.task),
     }
     again = on_event(key, "again", lambda _: view.new_game())
     screen_component("game")(key=key, data=data, on_over_change=on_event(key, "over", None), on_again_change=again)
@@ -63,3 +64,12 @@ def result_panel(view: PlayView) -> None:
     scores = f"You scored {game.score}, and it scored {episode.score} from the same start. Here is how it played."
     layout.notice(scores, "good" if game.score >= episode.score else "info", lead=outcome)
     player([Clip(view.opponent_name, episode)], "opponent player")
+
+
+def instructions(task: Task) -> str:
+    limit = f"{task.physics.angle_limit:g}°"
+    advice = f"Push towards the side that the pole is falling to. You lose if it leans past {limit} or"
+    if task.rules.swings:
+        advice = f"Rock the cart until the pole swings up. Each step within {limit} of upright scores. You lose if"
+    parking = " Only steps in the green bay score: to get there, first tip the pole that way." * task.rules.parks
+    return f"Every step is a push: there is no standing still. {advice} the cart passes a red mark.{parking}"

@@ -9,7 +9,7 @@ import streamlit as st
 from cartpole_core.analysis.policy_map import PolicyMap
 from cartpole_core.analysis.step_table import Columns, joined, step_table
 from cartpole_core.analysis.wording import task_in_words
-from cartpole_core.charts.colours import PALETTE
+from cartpole_core.charts.colours import PLAYER_COLOURS
 from cartpole_core.charts.inside import OPINIONS, episode_chart, strips_of, weights_chart
 from cartpole_core.charts.maps import map_meaning
 from cartpole_core.exchange.gif import episode_gif, learning_gif
@@ -53,9 +53,11 @@ def scene_controls(view: ReplayView) -> None:
 
 
 def _scene_in_words(showings: list[Showing]) -> str:
-    task = showings[0].episode.task
-    ways = {"sampled" if each.sample or always_samples(from_bytes(each.pick.policy)) else "greedy" for each in showings}
-    sentences = [f"{task_in_words(task) or 'Standard physics'}, with {' and '.join(sorted(ways))} play."]
+    task = showings[0].pick.experiment.recipe.task
+    ways = ["sampled" if each.sample or always_samples(from_bytes(each.pick.policy)) else "greedy" for each in showings]
+    each_way = ", ".join(f"{number} {way}" for number, way in enumerate(ways, 1))
+    play = f", with {ways[0]} play." if len(set(ways)) == 1 else f". Players: {each_way}."
+    sentences = [(task_in_words(task) or "Standard physics") + play]
     for number, each in enumerate(showings, 1):
         if (own := each.pick.experiment.recipe.task) != task:
             sentences.append(f"Player {number} was trained with {task_in_words(own) or 'standard physics'}.")
@@ -77,7 +79,10 @@ def _checkpoint_slider(view: ReplayView, lead: Pick, is_alone: bool) -> None:
         setting = Setting(label, "Slide to watch the policy take shape.", 0, steps[-1], kind=int)
 
         def choose(step: int) -> None:
-            view.lineup.change(0, lead.player._replace(step=step))
+            view.lineup.change(
+                0,
+                lead.player._replace(step=None if step == lead.run.kept_step and not lead.experiment.is_live else step),
+            )
 
         slider(setting, lead.step, "checkpoint slider", choose, lead.run.kept_step, steps)
 
@@ -98,7 +103,7 @@ def stage(view: ReplayView, showings: list[Showing]) -> None:
         layout.heading(" against ".join(names), _scene_in_words(showings), level=3)
     with checkpoint:
         _checkpoint_slider(view, view.lineup.picks[0], len(showings) == 1)
-    maps, colours = _maps(showings), PALETTE if len(showings) > 1 else [""]
+    maps, colours = _maps(showings), PLAYER_COLOURS if len(showings) > 1 else [""]
     with st.sidebar:
         _map_controls(maps)
         size = own_slider(SHOVE_SIZE, "shove size")
@@ -124,7 +129,7 @@ def _table_of(policy: bytes, episode: Episode) -> Columns:
 def _traces(showings: list[Showing], tables: Mapping[str, Columns]) -> None:
     task, last = showings[0].episode.task, max(each.episode.length for each in showings)
     position, _, angle, _ = (each.title for each in task.variables)
-    drifts = any(each.episode.ending == OFF_TRACK for each in showings)
+    drifts = task.rules.parks or any(each.episode.ending == OFF_TRACK for each in showings)
     strips = strips_of(task, tables)
     usual = [each for each in strips if each in (angle, "Push", *OPINIONS) or (drifts and each == position)]
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -178,6 +183,8 @@ def steps_panel(showings: list[Showing]) -> None:
             plot(weights_chart(policy), f"weights {number}", "The rule's weights", height=170)
     with st.expander("Every step, as a table", key="step table", on_change="rerun") as folded:
         if folded.open:
-            layout.small_print("Row n is the true state after n steps, and the push made there. The last has no push.")
+            layout.small_print(
+                "Row n is the true state after n steps, the push made there and its reward. The last has no push."
+            )
             st.dataframe(joined(tables), hide_index=True, placeholder="")
     _downloads(showings, tables)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any, TypeVar
+from urllib.parse import urlencode
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -15,7 +16,8 @@ from cartpole_core.ui.views.stress import StressView
 from cartpole_core.ui.views.train import TrainView
 from cartpole_core.ui.views.tune import TuneView
 from cartpole_core.ui.views.view import Address, View
-from cartpole_core.ui.widgets.slider import take_edits
+from cartpole_core.ui.widgets.layout import static
+from cartpole_core.ui.widgets.slider import fresh_refusal, take_edits
 
 SomeView = TypeVar("SomeView", bound=View)
 
@@ -28,6 +30,7 @@ class Session:
         self.compare, self.tune, self.learn = CompareView(), TuneView(), LearnView()
         self.open: View | None = None
         self.written: Address | None = None
+        self.arrivals = 0
 
 
 def session() -> Session:
@@ -44,11 +47,20 @@ def open_view(view: SomeView) -> SomeView:
     """
     state, address, context = session(), st.query_params.to_dict(), get_script_run_ctx()
     take_edits()
+    state.train.refuse_wishes(fresh_refusal())
+    has_come_from_another = state.open not in (None, view)
     if address and (state.open is not view or (context and context.is_history_navigation)):
         view.adopt(address)
     state.open = view
     view.settle()
-    write_address()
+    script = {"subject": view.subject, "arrival": None}
+    if has_come_from_another:
+        # Streamlit would first write it under the last page's path, where Back would then find it.
+        state.written, state.arrivals = view.address(), state.arrivals + 1
+        script |= {"arrival": str(state.arrivals), "address": urlencode(state.written)}
+    else:
+        write_address()
+    st.components.v2.component("lab_page", js=static("page.js"))(key="page-script", data=script)
     return view
 
 

@@ -1,6 +1,5 @@
 """The Stress page's parts."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,8 +17,8 @@ from cartpole_core.analysis.stress import (
     telling_episode,
 )
 from cartpole_core.analysis.verdict import count
-from cartpole_core.analysis.wording import physics_in_words, task_in_words
-from cartpole_core.charts.colours import PALETTE
+from cartpole_core.analysis.wording import physics_in_words, practice_in_words, task_in_words
+from cartpole_core.charts.colours import PLAYER_COLOURS
 from cartpole_core.charts.stressing import endurance_chart, is_on_map, stress_chart
 from cartpole_core.settings import Values, fields
 from cartpole_core.ui.live import live_part
@@ -30,21 +29,10 @@ from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import choice
 from cartpole_core.ui.widgets.player import Clip, player
 from cartpole_core.ui.widgets.plot import plot
-from cartpole_core.ui.widgets.slider import slider
+from cartpole_core.ui.widgets.slider import range_sliders, slider
 from cartpole_core.world.task import OFF_TRACK, TIME_LIMIT, Physics
 
 _SLICE_SECONDS = 0.45
-
-
-def _range_sliders(view: StressView, name: str) -> None:
-    setting, ends, usual = fields(Physics)[name], view.range_of(name), view.usual_range(name)
-    for place, word in enumerate(("from", "to")):
-
-        def choose(value: float, other: float = ends[1 - place]) -> None:
-            view.set_range(name, value, other)
-
-        named = replace(setting, label=f"{setting.label} {word}")
-        slider(named, setting.kind(ends[place]), f"stress {name} {word}", choose, setting.kind(usual[place]))
 
 
 def grid_controls(view: StressView) -> None:
@@ -57,7 +45,10 @@ def grid_controls(view: StressView) -> None:
             slider(SIDE, view.side, "stress side", setter(view, "side"))
             slider(EPISODES, view.episodes, "stress episodes", setter(view, "episodes"))
             for name in view.axes:
-                _range_sliders(view, name)
+                choose_range = partial(view.set_range, name)
+                range_sliders(
+                    fields(Physics)[name], view.range_of(name), view.usual_range(name), f"stress {name}", choose_range
+                )
 
 
 def _subjects(view: StressView) -> dict[str, Pick]:
@@ -101,10 +92,11 @@ def _map_caption(pick: Pick, study: StressMap) -> str:
     episodes = count(study.start.episodes, "test episode")
     sentences = [
         f"Each cell is the mean of {episodes}, with {pick.experiment.recipe.judge} play.",
+        f"It trained with {practice}." if (practice := practice_in_words(pick.experiment.recipe)) else "",
         f"In every cell: {rest}." if rest else "",
         ""
         if is_on_map(study, [*trained.values()])
-        else f"It was trained outside this map: {physics_in_words(trained)}.",
+        else f"Its own task is outside this map: {physics_in_words(trained)}.",
     ]
     return " ".join(filter(None, sentences))
 
@@ -123,7 +115,7 @@ def maps_panel(view: StressView) -> None:
             with boxes[number]:
                 part = "the map" if study.is_done else "the cells so far"
                 layout.heading(name, f"passes {study.share_passed:.0%} of {part}", level=3)
-                chart = stress_chart(study, list(view.cell.values()))
+                chart = stress_chart(study, list(view.cell.values()), subjects[name].experiment.recipe.randomise)
                 plot(chart, f"stress map {number}", "Stress map", height=380, view=study.axes, on_click=choose)
                 layout.small_print(_map_caption(subjects[name], study))
         with replay_box:
@@ -135,8 +127,8 @@ def maps_panel(view: StressView) -> None:
 def _cell_replay(subjects: dict[str, Pick], cell: Values, episodes: int) -> None:
     if not cell:
         layout.notice(
-            "The policy plays under each cell's physics, with no retraining. Yellow balances to the end, and purple "
-            "falls at once. A dot marks a cell whose mean reaches the pass mark.",
+            "The policy plays under each cell's physics, with no retraining. Yellow scores the most, and purple "
+            "next to nothing. A dot marks a cell whose mean reaches the pass mark.",
             lead="Click a cell to watch it.",
         )
         return
@@ -171,13 +163,22 @@ def endurance_panel(view: StressView) -> None:
     def draw() -> None:
         lines = [
             (name, colour, study.lengths, ENDURANCE_STEPS * study.done // study.parts)
-            for (name, study), colour in zip(studies.items(), PALETTE, strict=False)
+            for (name, study), colour in zip(studies.items(), PLAYER_COLOURS, strict=False)
         ]
-        plot(endurance_chart(lines), "endurance", "Share of episodes still balancing")
+        plot(endurance_chart(lines), "endurance", "Share of episodes still going")
         rows = []
         for name, study in studies.items():
             up, off = study.endings[TIME_LIMIT], study.endings[OFF_TRACK]
-            rows.append([name, *map(str, (up, off, ENDURANCE_EPISODES - up - off)), f"{np.median(study.lengths):,.0f}"])
-        layout.table(["Policy", "Still balancing", "Drifted off the track", "Pole fell", "Median length"], rows)
+            rows.append(
+                [
+                    name,
+                    *map(str, (up, off, ENDURANCE_EPISODES - up - off)),
+                    f"{np.median(study.lengths):,.0f}",
+                    f"{study.share_on_goal:.0%}",
+                ]
+            )
+        layout.table(
+            ["Policy", "Still going", "Drifted off the track", "Pole fell", "Median length", "Steps on the goal"], rows
+        )
 
     _work_on(list(studies.values()), draw)

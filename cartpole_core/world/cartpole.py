@@ -3,16 +3,22 @@
 Training, scoring, replay and play all go through these. `gym_bridge` is real Gymnasium, and a test holds it to them.
 """
 
+import math
+
 import numpy as np
 
 from cartpole_core.jit import small_kernel
-from cartpole_core.world.physics import State, World, advance
+from cartpole_core.world.physics import State, World, advance, sine_and_cosine, wrapped
+from cartpole_core.world.task import PARKING_REACH
+
+ANGLE = 2
 
 
 @small_kernel
 def start(world: World, variable: int, rng: np.random.Generator) -> float:
-    """One state variable of a new episode, drawn as Gymnasium draws it."""
-    return -world.start_spread + 2 * world.start_spread * rng.random()
+    """One state variable of a new episode, drawn as Gymnasium draws it. In swing-up the pole then hangs."""
+    value = -world.start_spread + 2 * world.start_spread * rng.random()
+    return wrapped(value + math.pi) if world.terms.swings and variable == ANGLE else value
 
 
 @small_kernel
@@ -26,25 +32,39 @@ def transition(world: World, state: State, queue: int, age: int, action: int) ->
 @small_kernel
 def observation(world: World, variable: int, value: float, noise: float) -> float:
     """What the agent sees of one state variable, given a draw of `sensor_noise`."""
-    return value + noise
+    return wrapped(value + noise) if world.terms.swings and variable == ANGLE else value + noise
 
 
 @small_kernel
 def reward(world: World, state: State, action: int, next_state: State) -> float:
-    """What the agent is paid, and learns from: 1, even for the step on which the pole falls."""
-    return 1.0
+    """What the agent is paid, and learns from. On v0 and v1 that is usually 1, even for the step of a fall."""
+    weights, (position, velocity, angle, _) = world.terms.reward, next_state
+    if not world.terms.is_shaped:
+        return weights.alive
+    return (
+        weights.alive
+        + weights.on_goal * on_goal(world, next_state)
+        + weights.height * (1 + sine_and_cosine(angle)[1]) / 2
+        + weights.lean * abs(angle)
+        + weights.distance * abs(position - world.terms.target)
+        + weights.speed * abs(velocity)
+        + weights.fall * end(world, next_state)
+    )
 
 
 @small_kernel
 def end(world: World, state: State) -> bool:
     """Whether the state is terminal. The time limit is not part of this."""
-    return (abs(state[0]) > world.track_limit) | (abs(state[2]) > world.angle_limit)
+    has_fallen = (abs(state[ANGLE]) > world.terms.angle_limit) & (not world.terms.swings)
+    return (abs(state[0]) > world.terms.track_limit) | has_fallen
 
 
 @small_kernel
 def on_goal(world: World, state: State) -> bool:
     """Whether a step that led here adds 1 to the score, by which the agent is judged. In balancing, all do."""
-    return True
+    terms = world.terms
+    is_parked, is_up = abs(state[0] - terms.target) <= PARKING_REACH, abs(state[ANGLE]) <= terms.angle_limit
+    return (is_parked | (not terms.parks)) & (is_up | (not terms.swings))
 
 
 @small_kernel

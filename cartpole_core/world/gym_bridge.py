@@ -1,6 +1,7 @@
 """A task as a real Gymnasium environment, for users' agents. A test holds it to the kernels in `cartpole`."""
 
 import math
+import operator
 from collections import deque
 from typing import Any, SupportsFloat
 
@@ -8,32 +9,47 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.classic_control import CartPoleEnv
 
+from cartpole_core.world.practice import draw, how_drawn
 from cartpole_core.world.task import Physics, Task
 
 
-class _WithPhysics(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Gymnasium's own CartPole with changed constants, and the three settings that it lacks."""
+class _OnTask(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Gymnasium's own CartPole with changed constants, and with what it lacks: noise, delay, a goal and a reward."""
 
-    def __init__(self, physics: Physics, render_mode: str | None) -> None:
-        cartpole = CartPoleEnv(render_mode=render_mode)
+    def __init__(self, task: Task, render_mode: str | None) -> None:
+        cartpole, angle = CartPoleEnv(render_mode=render_mode), task.variables[2]
+        cartpole.theta_threshold_radians = angle.limit or math.inf
+        cartpole.x_threshold = task.physics.track_limit
+        high = np.array(
+            [2 * cartpole.x_threshold, np.inf, 2 * angle.limit if angle.limit else np.pi, np.inf], np.float32
+        )
+        cartpole.observation_space = gymnasium.spaces.Box(-high, high)
+        super().__init__(cartpole)
+        self._cartpole, self._task = cartpole, task
+        self._goals = [(place, *each.goal) for place, each in enumerate(task.variables) if each.goal]
+        self._weights, self._swings, self._target = task.reward, task.rules.swings, task.target
+        self._pushes: deque[int] = deque()
+        self._set(task.physics)
+
+    def _set(self, physics: Physics) -> None:
+        cartpole, self._physics = self._cartpole, physics
         cartpole.gravity, cartpole.length = physics.gravity, physics.pole_length / 2
         cartpole.masscart, cartpole.masspole = physics.cart_mass, physics.pole_mass
         cartpole.total_mass = physics.cart_mass + physics.pole_mass
         cartpole.polemass_length = cartpole.masspole * cartpole.length
-        cartpole.theta_threshold_radians = math.radians(physics.angle_limit)
-        cartpole.x_threshold = physics.track_limit
-        reach = [2 * physics.track_limit, np.inf, 2 * cartpole.theta_threshold_radians, np.inf]
-        high = np.array(reach, np.float32)
-        cartpole.observation_space = gymnasium.spaces.Box(-high, high)
-        super().__init__(cartpole)
-        self._cartpole, self._physics = cartpole, physics
-        self._pushes: deque[int] = deque()
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            gymnasium.Env.reset(self._cartpole, seed=seed)  # The physics is drawn first, from the same stream.
+        if ranges := self._task.ranges:
+            drawn = {name: draw(low, high, *how_drawn(name), self.np_random.random()) for name, low, high in ranges}
+            self._set(self._task.physics._replace(**drawn))  # type: ignore[arg-type]
         self._pushes.clear()
         spread = self._physics.start_spread
-        observation, info = self.env.reset(seed=seed, options=options or {"low": -spread, "high": spread})
-        return self._sense(observation), info
+        _, info = self.env.reset(options=options or {"low": -spread, "high": spread})
+        if self._swings:
+            self._cartpole.state[2] += math.pi  # type: ignore[index]
+        return self._sense(self._state()), info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         if action not in (0, 1):
@@ -42,15 +58,41 @@ class _WithPhysics(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._pushes.append(action)
         has_landed = len(self._pushes) > self._physics.action_delay
         self._cartpole.force_mag = self._physics.force if has_landed else 0.0
-        observation, reward, terminated, truncated, _ = self.env.step(self._pushes.popleft() if has_landed else action)
-        return self._sense(observation), reward, terminated, truncated, {"on_goal": True}
+        _, _, terminated, truncated, _ = self.env.step(self._pushes.popleft() if has_landed else action)
+        position, velocity, angle, _ = state = self._state()
+        on_goal = all(low <= state[place] <= high for place, low, high in self._goals)
+        terms = (
+            1,
+            on_goal,
+            (1 + math.cos(angle)) / 2,
+            abs(angle),
+            abs(position - self._target),
+            abs(velocity),
+            terminated,
+        )
+        reward = sum(map(operator.mul, self._weights, terms))
+        return self._sense(state), reward, terminated, truncated, {"on_goal": on_goal}
 
-    def _sense(self, observation: np.ndarray) -> np.ndarray:
+    def _state(self) -> list[float]:
+        return self._wrapped(np.asarray(self._cartpole.state).tolist())
+
+    def _wrapped(self, state: list[float]) -> list[float]:
+        return [*state[:2], math.remainder(state[2], math.tau), state[3]] if self._swings else state
+
+    def _sense(self, state: list[float]) -> np.ndarray:
+        observation = np.array(state, np.float32)
         if not self._physics.sensor_noise:
             return observation
-        noise = self.np_random.normal(0, self._physics.sensor_noise, 4)
-        return (observation + noise).astype(np.float32)
+        noisy = observation + self.np_random.normal(0, self._physics.sensor_noise, 4)
+        return np.array(self._wrapped(noisy.tolist()), np.float32)
+
+    def render(self) -> Any:
+        if self.render_mode != "rgb_array" or not self._task.has_goal:
+            return self.env.render()
+        from cartpole_core.world.render import picture
+
+        return picture(Task(self._task.name, self._physics), *self._state()[::2])
 
 
 def make_gym_env(task: Task, render_mode: str | None = None) -> gymnasium.Env[Any, Any]:
-    return gymnasium.wrappers.TimeLimit(_WithPhysics(task.physics, render_mode), task.max_steps)
+    return gymnasium.wrappers.TimeLimit(_OnTask(task, render_mode), task.max_steps)

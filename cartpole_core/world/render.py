@@ -8,13 +8,14 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
-from cartpole_core.world.task import Physics
+from cartpole_core.world.task import Physics, Task
 
 WIDTH, HEIGHT = 600, 400
 TRACK_ROW = 299
-_LONGEST_POLE, _SHORTEST_POLE = 190, 40  # pixels
+GOAL_COLOUR = (22, 163, 122, 70)
+_LONGEST_POLE, _LONGEST_HANGING_POLE, _SHORTEST_POLE = 190, 95, 40  # pixels
 _CART_REACH = 30  # from the axle, with a margin
 # Rendering from several threads at once gives wrong pixels now and then.
 _rendering = threading.Lock()
@@ -28,10 +29,13 @@ class Camera(NamedTuple):
         return position * (WIDTH / (2 * self.half_width)) + WIDTH / 2
 
 
-def camera_for(physics: Physics) -> Camera:
+def camera_for(task: Task) -> Camera:
     """Gymnasium's view of the standard task. For other sizes it steps back until all fits."""
-    standard, track, pole = Physics(), physics.track_limit, physics.pole_length
-    if (track, pole, physics.angle_limit) == (standard.track_limit, standard.pole_length, standard.angle_limit):
+    standard, physics = Physics(), task.physics
+    track, pole = physics.track_limit, physics.pole_length
+    if task.rules.swings:  # Gymnasium's track is 100 pixels from the bottom.
+        half_width = max(1.2 * track + pole, pole * WIDTH / 2 / _LONGEST_HANGING_POLE)
+    elif (track, pole, physics.angle_limit) == (standard.track_limit, standard.pole_length, standard.angle_limit):
         half_width = track
     else:
         overhang = pole * math.sin(math.radians(min(physics.angle_limit + 5, 90)))
@@ -68,6 +72,39 @@ def frame(camera: Camera, position: float, angle: float, left: int = 0, top: int
 
 def empty_frame(camera: Camera) -> np.ndarray:
     return frame(camera, math.inf, 0)
+
+
+class Goal(NamedTuple):
+    """A green shape to draw over Gymnasium's frame."""
+
+    corners: list[tuple[float, float]]  # columns and rows
+    follows_cart: bool  # Then the columns are from the cart's.
+
+
+def goal_of(task: Task) -> Goal | None:
+    camera, (position, _, angle, _) = camera_for(task), task.variables
+    if position.goal:
+        left, right = map(camera.column, position.goal)
+        top, bottom = TRACK_ROW - 30, TRACK_ROW + 24
+        return Goal([(left, top), (right, top), (right, bottom), (left, bottom)], False)
+    if angle.goal:
+        axle, reach = TRACK_ROW - 7, camera.pole_pixels + 8
+        rim = [(reach * math.sin(each), axle - reach * math.cos(each)) for each in np.linspace(*angle.goal, 9)]
+        return Goal([(0, axle), *rim], True)
+    return None
+
+
+def draw_goal(image: Image.Image, goal: Goal | None, cart_column: float) -> None:
+    if goal:
+        corners = [(column + cart_column * goal.follows_cart, row) for column, row in goal.corners]
+        ImageDraw.Draw(image, "RGBA").polygon(corners, GOAL_COLOUR)
+
+
+def picture(task: Task, position: float, angle: float) -> np.ndarray:
+    """A whole frame, with the goal drawn in."""
+    camera = camera_for(task)
+    draw_goal(image := Image.fromarray(frame(camera, position, angle)), goal_of(task), camera.column(position))
+    return np.array(image)
 
 
 class Crop(NamedTuple):

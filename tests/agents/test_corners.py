@@ -12,7 +12,8 @@ from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.experiments.run import Run
 from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.settings import fields
-from cartpole_core.world.task import Physics
+from cartpole_core.world.rewards import Reward
+from cartpole_core.world.task import VARIABLE_PHYSICS, Physics
 from tests.harness import ROOT
 
 IS_COMPILED = not numba.config.DISABLE_JIT
@@ -31,11 +32,17 @@ def main():
     for key, agent in BUILT_IN.items():
         for trial in range(24 if IS_COMPILED else 1):
             share = (0.3, 1.0)[trial % 2] if IS_COMPILED else 0
+            task = ("v0", "v0", "swing-up", "park")[trial // 2 % 4]
+            physics = corner(fields(Physics), rng, share / 2) | {"target": 0.1 if task == "park" else 1}
+            ranges = {name: (fields(Physics)[name].low, fields(Physics)[name].high) for name in VARIABLE_PHYSICS}
             recipe = make_recipe(
                 key,
                 settings=corner(agent.fields, rng, share),
-                physics=corner(fields(Physics), rng, share / 2),
-                task="v0",
+                physics=physics,
+                task=task,
+                reward=corner(fields(Reward), rng, share / 2),
+                randomise=ranges if trial % 3 == 2 and agent.fixed_policy is None else None,
+                episode_steps=rng.choice([None, 10, 1000]) if IS_COMPILED else None,
                 steps=rng.choice([1, 3000]) if IS_COMPILED else 1,
             )
             run = Run(recipe, trial)

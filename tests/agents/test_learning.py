@@ -37,11 +37,13 @@ def test_classic_random_guessing():
     assert fmean(run.last_test_mean >= 195 for run in runs) == pytest.approx(0.74, abs=0.04)
 
 
+@pytest.mark.slow
 def test_centred_random_guessing_needs_the_published_number_of_episodes():
     runs = results("random-guess", range(2000), preset="centred", task="v0")
     assert fmean(run.episodes for run in runs) == pytest.approx(13.5, abs=0.9)
 
 
+@pytest.mark.slow
 def test_classic_hill_climbing():
     runs = results("hill-climb", range(1000), preset="classic", task="v0")
     assert fmean(run.best_return == 200 for run in runs) == pytest.approx(0.76, abs=0.04)
@@ -49,6 +51,7 @@ def test_classic_hill_climbing():
     assert max(run.episodes for run in runs) == 10_000
 
 
+@pytest.mark.slow
 def test_classic_reinforce():
     runs = results("reinforce", range(200), preset="classic", task="v0")
     assert fmean(run.episodes <= 2000 for run in runs) == pytest.approx(0.94, abs=0.05)

@@ -89,7 +89,7 @@ def test_settings_physics_diagnostics_and_prints(home):
         ),
         (
             body("yield network([(np.ones((4, 3)), [0] * 3)])"),
-            "line 4: This is not a valid policy: it needs 4 inputs and 1 or 2",
+            "line 4: This is not a valid policy: it needs 4 or 5 inputs and 1 or 2",
         ),
         (body("x = 1", "yield np.zeros(4)"), "mine.py, line 5: learn must yield a policy made with"),
         (body("return linear([1, 2, 3, 4])"), "Use yield, not return"),

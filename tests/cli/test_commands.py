@@ -78,7 +78,7 @@ def test_defaults_are_in_range_and_explained(declaration):
         ("new-agent ../escape", "letters, digits"),
         ("new-agent ppo", "built-in"),
         ("sweep ppo", "either a grid"),
-        ("sweep ppo --grid speed=1,2", "no ppo or physics setting"),
+        ("sweep ppo --grid pace=1,2", "no ppo setting, physics setting or weight"),
         ("sweep ppo --grid clip=-1,-2", "clip must be"),
         ("sweep ppo --trials 1000 --seeds 2000", "the limit is 100,000"),
         ("sweep ppo --trials 3 --objective luck", "no objective"),

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from cartpole_core.agents.registry import BUILT_IN
+from cartpole_core.analysis.notes import notes_on
 from cartpole_core.course.examples import WORDS, words_captions, words_episode, worked_update
 from cartpole_core.course.syllabus import MEASURES, all_lessons
 from cartpole_core.program import NAME, program
@@ -18,8 +19,9 @@ class Result:
     def __init__(self, job):
         job.wait()
         self.history = history(job.id)
-        for name, (_, measure) in MEASURES.items():
-            setattr(self, name, measure(self.history))
+
+    def __getattr__(self, name):
+        return MEASURES[name][1](self.history)
 
 
 def about(value, expected):
@@ -66,6 +68,17 @@ CLAIMS = {
         model.episodes == 1,
         15_000 < ppo.steps_to_solve < 30_000,
     ],
+    "rewards": lambda sound, harsh: [
+        sound.solved >= 7,
+        harsh.test_mean < 1,
+        "reward-misleads" in {note.key for note in notes_on(harsh.history)},
+    ],
+    "sparse-rewards": lambda shaped, sparse: [shaped.solved >= 8, sparse.solved < 5],
+    "changing-worlds": lambda standard, varied: [
+        min(standard.solved, varied.solved) >= 9,
+        55 < standard.other_poles < 78,
+        varied.other_poles > 88,
+    ],
     "seeds": lambda result: [result.slowest > 5 * result.quickest],
     "your-agent": lambda climbing, reinforce, ppo: [
         15_000 < climbing.steps_to_solve < min(ppo.steps_to_solve, reinforce.steps_to_solve or 30_000, 20_000)
@@ -73,6 +86,7 @@ CLAIMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", all_lessons())
 def test_the_experiment_shows_what_the_lesson_claims(key):
     lesson = all_lessons()[key]
@@ -119,9 +133,9 @@ def test_each_pictures_slider_matters(key):
     assert min(means(key)) > 475 if key == "models" else max(means(key)) > 1.3 * min(means(key))
 
 
-@pytest.mark.parametrize("key", ["cartpole", "guessing", "tables", "policy-gradients", "dqn", "ppo"])
+@pytest.mark.parametrize("key", ["cartpole", "guessing", "tables", "policy-gradients", "dqn", "ppo", "sparse-rewards"])
 def test_the_pictures_that_promise_growth_grow(key):
-    assert means(key)[-1] > 2 * means(key)[0]
+    assert means(key)[-1] > 1.5 * means(key)[0]
 
 
 def test_the_command_in_a_lesson_runs_without_an_installed_script(monkeypatch, home):

@@ -73,7 +73,7 @@ def pickled():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda manifest, _: manifest.update(version=3), "newer CartPole Lab"),
+        (lambda manifest, _: manifest.update(version=99), "newer CartPole Lab"),
         (lambda manifest, _: manifest.pop("experiments"), "experiments is missing"),
         (lambda manifest, _: manifest["experiments"][0]["physics"].update(force=-1), "force must be"),
         (lambda manifest, _: manifest["experiments"][0].update(name=["x"]), "name is"),

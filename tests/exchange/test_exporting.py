@@ -54,7 +54,7 @@ def test_a_gif_is_the_episode(tmp_path):
             milliseconds += gif.info["duration"]
         last = np.asarray(gif.convert("RGB"), float)
     assert milliseconds == 20 * (episode.score + 1)
-    assert np.abs(last - frame(camera_for(episode.task.physics), *episode.states[-1, ::2])).mean() < 0.05
+    assert np.abs(last - frame(camera_for(episode.task), *episode.states[-1, ::2])).mean() < 0.05
     story = learning_gif(open_store(), history(lab.train("cem", seeds=1, steps=9000)), 0)
     assert Image.open(io.BytesIO(story)).n_frames > 100
 

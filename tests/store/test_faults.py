@@ -135,7 +135,9 @@ def test_an_edit_to_a_shared_kernel_is_never_served_stale(tmp_path):
         return json.loads(subprocess.check_output(command, cwd=tmp_path, env=environment))["runs"][0]["test_mean"]
 
     before, physics = score(), tmp_path / "cartpole_core/world/cartpole.py"
-    physics.write_text(physics.read_text("utf-8").replace("> world.angle_limit", "> 3 * world.angle_limit"), "utf-8")
+    physics.write_text(
+        physics.read_text("utf-8").replace("> world.terms.angle_limit", "> 3 * world.terms.angle_limit"), "utf-8"
+    )
     assert score() > before + 3
 
 

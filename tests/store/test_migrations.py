@@ -35,10 +35,15 @@ def test_a_store_of_every_format_opens_whole(cli, home, tmp_path, version):
     assert {each["kind"] for each in expected} == {"training", "log", "sweep"}
     for experiment in lab.library():
         assert [len(each) for each in lab.episodes(experiment).values()] == [run.episodes for run in experiment.runs]
-        assert all(np.array_equal(each["score"], each["return"]) for each in lab.episodes(experiment).values())
+        is_scored_as_paid = [
+            np.array_equal(each["score"], each["return"]) for each in lab.episodes(experiment).values()
+        ]
+        assert all(is_scored_as_paid) == experiment.recipe.pays_its_score
+        assert version >= 3 or experiment.recipe.pays_its_score
         if experiment.kind == "training":
             retested = lab.stress(experiment, {})["cells"][0]["mean"]
             assert retested == pytest.approx(experiment.runs[0].test_mean, rel=0.1)
+    assert bool(open_store().bests.of("park 0123456789ab")) == (version >= 3)
     assert len(open_store().library.entries(deleted=True)) == 1
     assert cli.json("train", "cem", "--preset", "saved", "--seeds", 1)["settings"]["population"] == 12
 

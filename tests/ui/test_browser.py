@@ -179,7 +179,7 @@ def test_stress_maps_replay_a_cell_and_can_be_stopped(page):
     shows(page, "Pole length (m) 8, Push force (N) 80")
     wait_until(lambda: frame_number(page) > 0)
     page.get_by_role("tab", name="Endurance").click()
-    expect(page.locator(".lab-table td").last).to_have_text("100,000")
+    expect(page.locator(".lab-table td").nth(4)).to_have_text("100,000")
 
     lab.train("ppo", seeds=1, steps=8000, settings={"hidden_size": 256, "learning_rate": 1e-3})
     page.goto("/stress")
@@ -270,6 +270,7 @@ def test_a_comparison_can_be_confirmed(page):
     shows(page, "is a confirmation already")
 
 
+@pytest.mark.slow
 def test_a_confirmation_is_stopped_and_resumed(page):
     pair = [lab.train("cem", seeds=2, steps=1_500_000, settings={"population": size}).id for size in (10, 30)]
     page.goto("/compare?ids=" + ",".join(pair))

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 import cartpole_core as lab
 from cartpole_core.course.syllabus import all_lessons
 from cartpole_core.jobs import training
+from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.store import open_store
 from tests.harness import button, chart, choose, click_chart, go_to, wait_until
 from tests.ui.browsing import box, download, field, scrub, shown_id, shows, slide, trace_names
@@ -60,7 +61,7 @@ def test_the_address_follows_each_press_of_train_and_a_hovered_chart_throws_noth
     first, maps = shown_id(page), set()
     while len(maps) < 4:  # The map changes at each checkpoint.
         page.locator(".nsewdrag").hover(position={"x": 20 + 10 * len(maps), "y": 100}, force=True)
-        maps.add(page.locator(".map polyline").get_attribute("points"))
+        maps.add(page.locator(".map .trail").get_attribute("d"))
     button(page, "Pause").click()
     shows(page, "Paused")
     field(page, "Learning rate").fill("0.0035")
@@ -136,8 +137,8 @@ def test_no_formula_or_box_is_clipped_at_1280(page):
         expect(page.locator(".katex-display")).to_have_count(lesson.text.count("$$") // 2)
         assert page.locator(".katex-display").evaluate_all(fits), lesson.key
     go_to(page, "Train")
-    page.get_by_text("Task and physics").click()
-    expect(box(page, "Task")).to_have_value("v1: 500 steps")
+    page.get_by_text("Task, reward and physics").click()
+    expect(box(page, "Task")).to_have_value("v1: balance")
     assert page.get_by_role("combobox").evaluate_all(fits)
 
 
@@ -159,6 +160,8 @@ def test_replays_boxes_charts_and_files_are_of_the_players_that_they_name(page):
     assert all(name in download(page, "Every player's steps (CSV)").read_text() for name in names)
     go_to(page, "Stress")
     shows(page, "2. poor, seed 1")
+    shows(page, "% of the map")
+    expect(box(page, "Experiment")).to_have_value(re.compile("^good"))  # which is not the first in its list
     page.reload()
     shows(page, "2. poor, seed 1")
 
@@ -205,7 +208,9 @@ def test_a_link_to_a_deleted_experiment_plays_nothing_and_says_so_on_a_phone(pag
 def test_stress_states_its_physics_and_keeps_its_choices(page):
     experiment = lab.train("model-lqr", seeds=2, physics={"gravity": 5, "pole_length": 15})
     page.goto(f"/stress?id={experiment.id}&seed=1&pole_length=0.5,2&side=3")
-    shows(page, "100 test episodes, with greedy play. In every cell: Gravity (m/s²) 5. It was trained outside this map")
+    shows(
+        page, "100 test episodes, with greedy play. In every cell: Gravity (m/s²) 5. Its own task is outside this map"
+    )
     click_chart(page, 0.02, 0.02)
     shows(page, re.compile("it (passes|fails), with a mean of"))
     expect(page).to_have_url(re.compile("cell="))
@@ -281,3 +286,69 @@ def test_compares_figure_is_the_chart_on_screen(page):
     choose(page, "Line and band", "Mean and range")
     shows(page, "Each line is the mean of 3 seeds")
     assert all(words in download(page, "SVG").read_text() for words in ("Entropy", "Each line is the mean of 3 seeds"))
+
+
+def test_back_returns_to_the_last_page_as_it_was(page):
+    lab.train("random", seeds=1)
+    page.goto("/?agent=cem&steps=2000&seeds=2")
+    for title, words in (("Replay", "Every step (CSV)"), ("Stress", "% of the map"), ("Learn", "Six words")):
+        shows(page, "Press Train.")
+        go_to(page, title)
+        shows(page, words)
+        expect(page).to_have_url(re.compile(rf"/{title.lower()}\?\w+="))
+        page.go_back()
+        expect(page.locator("h1")).to_have_text("Cross-entropy method")
+        expect(page).to_have_url(re.compile(r"/\?agent=cem&steps=2000&seeds=2$"))
+
+
+def test_a_task_a_reward_and_a_practice_by_clicks(page):
+    page.goto("/?agent=cem&seeds=3")
+    page.get_by_text("Task, reward and physics").click()
+    choose(page, "Task", "Swing it up")
+    shows(page, "A linear rule cannot swing the pole up")
+    choose(page, "Task", "Park the cart")
+    page.get_by_role("tab", name="Reward").click()
+    choose(page, "Reward", "Sutton and Barto's")
+    shows(page, "Each step pays − fall")
+    field(page, "Distance").fill("-2")
+    field(page, "Distance").press("Enter")
+    expect(box(page, "Reward")).to_have_value("Your own")
+    page.get_by_role("tab", name="Practice").click()
+    choose(page, "Randomise", "Push force")
+    page.keyboard.press("Escape")
+    expect(field(page, "Push force (N) to")).to_have_value("20")
+    field(page, "Budget").fill("20,000")
+    button(page, "Train").click()
+    shows(page, "Its reward climbed, but its score did not")
+    choose(page, "Show", "Reward and score")
+    wait_until(lambda: "Score (right axis)" in trace_names(page))
+    expected = make_recipe(
+        "cem",
+        task="park",
+        steps=20_000,
+        randomise={"force": [5, 20]},
+        reward={"alive": 0, "on_goal": 0, "distance": -2, "fall": -1},
+    )
+    assert lab.load(shown_id(page)).recipe == expected
+    go_to(page, "Stress")
+    wait_until(lambda: page.get_by_text("Trained across").count())
+    go_to(page, "Play")
+    shows(page, "Only steps in the green bay score")
+
+
+def test_a_challenge_is_opened_passed_and_remembered(page):
+    page.goto("/learn?lesson=challenges")
+    page.get_by_role("button", name="Take it on").nth(1).click()
+    shows(page, "Challenge: A late push")
+    expect(field(page, "Seeds")).to_have_count(0)
+    choose(page, "Agent", "Cross-entropy method")
+    button(page, "Full speed").click()
+    button(page, "Train").click()
+    shows(page, re.compile("On par!|Passed!"))
+    page.reload()
+    shows(page, re.compile("On par!|Passed!"))
+    button(page, "Leave it").click()
+    expect(field(page, "Seeds")).to_have_value("10")
+    go_to(page, "Learn")
+    page.get_by_test_id("stSidebar").get_by_text("Challenges").click()
+    shows(page, "Best so far")

@@ -1,7 +1,4 @@
 import math
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium
@@ -16,8 +13,7 @@ from cartpole_core.world.cartpole import end
 from cartpole_core.world.env import MAX_CHUNK_STEPS, make_env, step, take_episodes
 from cartpole_core.world.gym_bridge import make_gym_env
 from cartpole_core.world.physics import advance, world_of
-from cartpole_core.world.task import FELL_RIGHT, TASKS, Task
-from tests.harness import ROOT
+from cartpole_core.world.task import FELL_RIGHT, Task
 
 CHANGED = {"gravity": 3.7, "cart_mass": 2.5, "pole_mass": 0.8, "pole_length": 2.6, "force": 17, "track_limit": 1.1}
 
@@ -35,7 +31,7 @@ def gymnasium_with(physics):
 def test_one_step_is_gymnasiums(physics):
     world, env, rng = world_of(Task.checked("v1", physics)), gymnasium_with(physics), np.random.default_rng(0)
     for _ in range(2000):
-        state = rng.uniform(-1, 1, 4) * [world.track_limit, 3, world.angle_limit, 4]
+        state = rng.uniform(-1, 1, 4) * [world.terms.track_limit, 3, world.terms.angle_limit, 4]
         env.state, env.steps_beyond_terminated, action = state.copy(), None, int(rng.integers(2))
         terminated = env.step(action)[2]
         ours = advance(world, tuple(state), 2.0 * action - 1)
@@ -54,9 +50,9 @@ def test_the_published_trace():
 
 @pytest.mark.filterwarnings("ignore:.*out of date")
 def test_tasks_and_starts_are_gymnasiums():
-    for name, (length, pass_mark, *_) in TASKS.items():
-        spec = gymnasium.spec(f"CartPole-{name}")
-        assert (spec.max_episode_steps, spec.reward_threshold) == (length, pass_mark)
+    for task in map(Task, ("v0", "v1")):
+        spec = gymnasium.spec(f"CartPole-{task.name}")
+        assert (spec.max_episode_steps, spec.reward_threshold) == (task.max_steps, task.pass_mark)
     theirs = gymnasium.make("CartPole-v1").reset(seed=7)[0]
     assert np.array_equal(make_env(Task(), np.random.default_rng(7)).observation[0], theirs)
 
@@ -122,7 +118,7 @@ def test_noise_reaches_the_observation_and_not_the_state():
 
 def test_frames_are_gymnasiums_own_from_any_thread(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    camera, env = render.camera_for(Task().physics), gymnasium_with({})
+    camera, env = render.camera_for(Task()), gymnasium_with({})
     poses = np.random.default_rng(0).uniform(-1, 1, (40, 2)) * [2.45, 0.25]
     with ThreadPoolExecutor(4) as threads:
         frames = list(threads.map(lambda pose: render.frame(camera, *pose), poses))
@@ -139,17 +135,11 @@ def test_frames_are_gymnasiums_own_from_any_thread(monkeypatch):
 
 @pytest.mark.parametrize("changes", [{"pole_length": 20}, {"track_limit": 100}, {"angle_limit": 90, "pole_length": 3}])
 def test_long_poles_and_wide_tracks_stay_in_the_picture(changes):
-    physics = Task.checked("v1", changes).physics
-    camera = render.camera_for(physics)
+    task = Task.checked("v1", changes)
+    physics, camera = task.physics, render.camera_for(task)
     for angle in (0, math.radians(physics.angle_limit)):
         drawn = render.frame(camera, physics.track_limit, angle) != render.empty_frame(camera)
         rows, columns = np.nonzero(drawn.any(axis=2))
         assert rows.min() > 90  # The player shows rows 90 to 350.
         assert rows.max() < 350
         assert columns.max() < render.WIDTH - 1
-
-
-def test_reward_and_score_flow_from_the_task_to_everything_above():
-    command, environment = [sys.executable, "-m", "tests.world.other_task"], os.environ | {"NUMBA_DISABLE_JIT": "1"}
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr

@@ -14,7 +14,13 @@ EPISODES = 100
 
 
 def fixed_agent(
-    key: str, title: str, summary: str, settings: Any, policy_of: Callable[[Any], Policy], presets: Mapping[str, Preset]
+    key: str,
+    title: str,
+    summary: str,
+    settings: Any,
+    policy_of: Callable[[Any], Policy],
+    presets: Mapping[str, Preset],
+    cannot: Mapping[str, str] | None = None,
 ) -> Agent:
     def learn(chosen: Any, task: Task, rng: np.random.Generator) -> Learning:
         policy = policy_of(chosen)
@@ -23,4 +29,4 @@ def fixed_agent(
         yield Progress(int(ends[-1]), np.column_stack([ends, rollout.tape.rewards.sum(axis=1), scores]), policy, {})
 
     budget = EPISODES * Task().max_steps
-    return Agent(key, title, summary, settings, learn, budget, presets, fixed_policy=policy_of)
+    return Agent(key, title, summary, settings, learn, budget, presets, cannot=cannot or {}, fixed_policy=policy_of)

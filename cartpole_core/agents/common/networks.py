@@ -10,6 +10,7 @@ from cartpole_core.nn.adam import Trainable
 from cartpole_core.nn.initialisers import Initialiser
 from cartpole_core.policies.forms import ACTIVATIONS, Network, parameter_count
 from cartpole_core.settings import Setting
+from cartpole_core.world.task import Task
 
 LEARNING_RATE = Setting(
     "Learning rate (α)",
@@ -39,8 +40,7 @@ ANNEAL_STEPS = Setting(
 )
 ANNEAL_TO = Setting("Anneal to", "The share of their size that is left then. At 0 learning ends; at 1 nothing shrinks.")
 SCALE_INPUTS = Setting(
-    "Scale the inputs",
-    "Brings the four inputs to a similar size. Without it the angle is tiny, and learning is slower.",
+    "Scale the inputs", "Brings the inputs to a similar size. Without it the angle is tiny, and learning is slower."
 )
 MAX_GRADIENT_NORM = Setting(
     "Gradient limit",
@@ -55,6 +55,7 @@ Result = TypeVar("Result")
 
 # About one over the size of each variable while a policy is still unsteady.
 _INPUT_SCALE = np.array([1, 1, 10, 1.5], np.float32)
+_SWINGING_SCALE = np.array([0.5, 0.4, 2.5, 2, 0.25], np.float32)  # with the angle as its sine and cosine
 
 
 def idle_settings(settings: Any) -> Iterator[tuple[str, str]]:
@@ -64,13 +65,14 @@ def idle_settings(settings: Any) -> Iterator[tuple[str, str]]:
         yield "anneal_steps", "Updates are annealed to their full size, so nothing shrinks."
 
 
-def new_network(settings: Any, outputs: int, initialise: Initialiser, rng: np.random.Generator) -> Network:
-    sizes = (4, *[settings.hidden_size] * settings.depth, outputs)
+def new_network(settings: Any, task: Task, outputs: int, initialise: Initialiser, rng: np.random.Generator) -> Network:
+    scale = _SWINGING_SCALE if task.rules.swings else _INPUT_SCALE
+    sizes = (len(scale), *[settings.hidden_size] * settings.depth, outputs)
     network = Network(
         sizes,
         np.zeros(parameter_count(sizes), np.float32),
         ACTIVATIONS[settings.activation],
-        _INPUT_SCALE if settings.scale_inputs else np.ones(4, np.float32),
+        scale if settings.scale_inputs else np.ones_like(scale),
     )
     for layer, (weights, biases) in enumerate(network.layers()):
         initialise(weights, biases, layer == settings.depth, rng)

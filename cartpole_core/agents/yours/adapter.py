@@ -30,6 +30,7 @@ def learn_in_child(path: Path, source: bytes, settings: Any, task: Task, rng: np
                 "settings": plain(settings),
                 "task": task.name,
                 "physics": plain(task.physics),
+                "practice": [task.reward, task.ranges, task.max_steps],
                 "seed": int(rng.integers(2**63)),
             }
         )

@@ -24,7 +24,9 @@ from cartpole_core.agents.yours.wire import STILL_STEPPING
 from cartpole_core.errors import LabError
 from cartpole_core.policies.forms import Network, Policy, Table, to_bytes
 from cartpole_core.world.gym_bridge import make_gym_env
-from cartpole_core.world.task import Task
+from cartpole_core.world.practice import Practice
+from cartpole_core.world.rewards import Reward
+from cartpole_core.world.task import Physics
 
 _SIGN_OF_LIFE_SECONDS = 0.2
 _LONGEST_CHUNK = 1_000
@@ -136,7 +138,9 @@ def _run(job: dict[str, Any], reporter: Reporter) -> None:
     env_rng, rng = np.random.default_rng(job["seed"]).spawn(2)
     random.seed(job["seed"])
     np.random.seed(job["seed"] % 2**32)  # noqa: NPY002 (for agents that use the global generator)
-    env = Counted(make_gym_env(Task.checked(job["task"], job["physics"])), reporter)
+    weights, ranges, steps = job["practice"]
+    task = Practice(job["task"], Physics(**job["physics"]), Reward(*weights), tuple(map(tuple, ranges)), steps)
+    env = Counted(make_gym_env(task), reporter)
     env.np_random = env_rng
     for space in (env.action_space, env.observation_space):
         space.seed(int(env_rng.integers(2**63)))

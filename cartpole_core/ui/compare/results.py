@@ -1,6 +1,8 @@
 """The Compare page's results: the sentence, the charts, the table and the ways out."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -8,16 +10,24 @@ from cartpole_core.analysis.comparison import COLUMNS, COLUMNS_MEAN
 from cartpole_core.analysis.curves import Axis
 from cartpole_core.analysis.verdict import caveats, failures, headline
 from cartpole_core.charts.comparing import solved_chart
-from cartpole_core.charts.overlay import TRAINING, Style, curve_titles, opening_axis, overlay_chart, overlay_of
+from cartpole_core.charts.overlay import Style, curve_titles, overlay_chart, overlay_of
 from cartpole_core.exchange.exporting import FIGURES, export_bytes
 from cartpole_core.experiments.kinds import Experiment, History, Log
 from cartpole_core.jobs import confirming
 from cartpole_core.ui.compare.confirmation import comparison_of, confirmation_panel, leaders
 from cartpole_core.ui.compare.reproduce import running_check
+from cartpole_core.ui.session import session
 from cartpole_core.ui.widgets import layout
-from cartpole_core.ui.widgets.controls import download, menu, menu_value
+from cartpole_core.ui.widgets.controls import choice, download
 from cartpole_core.ui.widgets.plot import plot
-from cartpole_core.ui.widgets.verdict import fine_print, notes_panel, retest_notice, training_progress, window_control
+from cartpole_core.ui.widgets.verdict import (
+    WINDOW_HELP,
+    fine_print,
+    notes_panel,
+    retest_notice,
+    training_progress,
+    window_titles,
+)
 
 _AXES: dict[Axis, str] = {"steps": "Steps", "episodes": "Episodes", "seconds": "Time"}
 _BANDS = {"quartiles": "Median and quartiles", "deviation": "Mean and deviation", "range": "Mean and range"}
@@ -49,35 +59,36 @@ def summary(histories: list[History]) -> None:
             layout.small_print(f"{each.name} was read as: {each.read_as}")
 
 
-def _figure_options(histories: list[History], style: Style) -> Style:
+def _option(label: str, titles: Mapping[Any, str], style: Style, name: str, help: str, **more: Any) -> None:
+    choose = partial(session().compare.set_style, name)
+    choice(label, titles, getattr(style, name), f"compare {name}", choose, help=help, **more)
+
+
+def _figure_options(histories: list[History], style: Style) -> None:
     with st.popover("Figure", icon=":material/image:", key="figure options", on_change="rerun") as popover:
-        style = style._replace(band=menu_value("compare band", style.band), log=menu_value("compare log", style.log))
         if popover.open:
-            menu("Line and band", _BANDS, "compare band", "How the seeds are summed up.")
-            menu("Log scale", _LOG_AXES, "compare log", "It spreads out what happens early, or at small values.")
+            _option("Line and band", _BANDS, style, "band", "How the seeds are summed up.")
+            _option("Log scale", _LOG_AXES, style, "log", "It spreads out what happens early, or at small values.")
             layout.small_print("For a report: this chart with its caption, in lines that survive greyscale.")
             with st.container(horizontal=True):
                 for extension in FIGURES:
                     make = partial(export_bytes, [each.experiment for each in histories], extension, **style._asdict())
                     download(extension[1:].upper(), make, f"figure{extension}")
-    return style
 
 
 def _curves(histories: list[History]) -> None:
-    picture, opening = st.container(), opening_axis(histories)
+    picture, style = st.container(), session().compare.style_for(histories)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         help = (
-            "Training includes exploration. Validation is each checkpoint, as it is judged. The rest are diagnostics."
+            "Training includes exploration, and validation is each checkpoint as it is judged. Others are diagnostics."
         )
-        curve = menu("Show", curve_titles(histories), "compare curve", help)
-        help = "Steps measure experience; time measures computing."
-        axis = menu("Against", _AXES, f"compare axis {opening}", help, first=opening)
-        window = window_control("compare window", disabled=curve != TRAINING)
-        style = _figure_options(histories, Style(curve, axis, window))
-    overlay, subject = (
-        overlay_of(histories, style),
-        (axis, curve, style.log, [each.experiment.id for each in histories]),
-    )
+        _option("Show", curve_titles(histories), style, "curve", help)
+        _option("Against", _AXES, style, "against", "Steps measure experience; time measures computing.")
+        windows = window_titles(style.smoothing)
+        _option("Smoothing", windows, style, "smoothing", WINDOW_HELP, disabled=not style.is_by_episode)
+        _figure_options(histories, style)
+    overlay = overlay_of(histories, style)
+    subject = style.against, style.curve, style.log, [each.experiment.id for each in histories]
     with picture:
         plot(overlay_chart(overlay), "overlay", "Learning curves", view=subject)
     layout.small_print(overlay.caption)

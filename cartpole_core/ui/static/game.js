@@ -77,7 +77,7 @@ class Game {
 
   show(state) {
     this.state = state;
-    drawSprite(this.screen.canvas, state.sheet, 0, this.data.track_ends);
+    drawSprite(this.screen.canvas, state.sheet, 0, this.data.scenery);
     this.root.dataset.score = state.score;
     this.describe();
     if (state.ending) {
@@ -89,15 +89,15 @@ class Game {
   describe() {
     const { state, data, screen } = this;
     if (!state) return;
-    setText(screen.label, `You: ${state.score}`);
+    setText(screen.label, `You: ${state.score}${data.scenery.goal ? ` of ${state.steps} steps on the goal` : ""}`);
     setText(screen.score, `The agent, from this start: ${data.agent_score}`);
     setText(screen.ending, state.ending ?? "");
-    screen.ending.classList.toggle("good", state.lasted);
+    screen.ending.classList.toggle("good", state.passed);
     for (const [side, button] of Object.entries(this.buttons)) {
       button.disabled = Boolean(state.ending);
       button.classList.toggle("hinted", data.hint && !state.ending && side === state.hint);
     }
-    const start = this.clock || (state.score && !data.pace) ? "" : "Press ← or → to start. ";
+    const start = this.clock || (state.steps && !data.pace) ? "" : "Press ← or → to start. ";
     setText(this.caption, state.ending ? "" : start + (data.hint ? `The agent would push ${state.hint}.` : " "));
   }
 

@@ -41,9 +41,13 @@ class MapPanel {
     Object.assign(this, { map, slices: new Map([[0, map.first]]), drawn: null, shades: shadesOf(map.colours) });
     this.tie = map.tie && shadesOf([[0, map.tie]])[0];
     const [xs, ys] = this.path = [map.across, map.up].map((axis) => unpack(axis.path));
-    const cuts = [...map.across.cuts.map((x) => `M${x} 0V1`), ...map.up.cuts.map((y) => `M0 ${1 - y}H1`)];
-    const points = Array.from(xs, (x, step) => `${x.toFixed(4)},${(1 - ys[step]).toFixed(4)}`);
-    this.lines.innerHTML = `<svg viewBox="0 0 1 1" preserveAspectRatio="none"><path d="${cuts.join("")}"/><polyline opacity="${Math.min(5 / Math.sqrt(xs.length), 0.7)}" points="${points.join(" ")}"/></svg>`;
+    const rules = (name) => [...map.across[name].map((x) => `M${x} 0V1`), ...map.up[name].map((y) => `M0 ${1 - y}H1`)].join("");
+    // An angle that wraps leaves the map on one side, and comes back on the other.
+    const jumps = (step) => [map.across, map.up].some((axis, side) => axis.wraps && Math.abs(this.path[side][step] - this.path[side][step - 1]) > 0.5);
+    const trail = Array.from(xs, (x, step) => `${step && !jumps(step) ? "L" : "M"}${x.toFixed(4)} ${(1 - ys[step]).toFixed(4)}`).join("");
+    const faint = map.across.wraps ? 0.7 : Math.min(7 / Math.sqrt(xs.length), 0.7);
+    this.lines.innerHTML = `<svg viewBox="0 0 1 1" preserveAspectRatio="none"><path class="cuts" d="${rules("cuts")}"/>
+      <path class="goal" d="${rules("goal")}"/><path class="trail" opacity="${faint}" d="${trail}"/></svg>`;
     for (const [side, edge] of [["across", "left"], ["up", "bottom"]]) {
       const ticks = map[side].ticks.map(([share, text]) => element("b", { style: `${edge}: ${100 * share}%` }, text));
       this[side].replaceChildren(...ticks, element("em", {}, map[side].title));
@@ -77,7 +81,7 @@ class MapPanel {
     if (frame !== null) this.fetchFrom(step, stride);
     const slice = this.slices.get(step) ?? this.drawn ?? this.map.first;
     if (slice !== this.drawn) this.draw(slice);
-    setText(this.reading, frame === null ? slice.where : `${slice.opinion}\n${slice.where}`);
+    setText(this.reading, frame === null ? `A newer checkpoint than the cart's, which follows shortly.\n${slice.where}` : `${slice.opinion}\n${slice.where}`);
   }
 
   pixelOf(value) {

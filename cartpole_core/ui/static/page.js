@@ -1,4 +1,4 @@
-// What a whole page needs: a double click is one press, and a new subject starts at the top.
+// What a whole page needs: a double click is one press, a new subject starts at the top, and it has its address.
 export default function ({ data }) {
   if (window.labSubject === undefined) {
     // The second click would repeat the action, or land on whatever button has taken the first one's place.
@@ -8,4 +8,8 @@ export default function ({ data }) {
     document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
   }
   window.labSubject = data.subject;
+  if (data.arrival && data.arrival !== window.labArrival) {
+    window.labArrival = data.arrival;
+    history.replaceState({}, "", location.pathname + (data.address && `?${data.address}`));
+  }
 }

@@ -1,6 +1,6 @@
 // Plays up to four recorded episodes in step, at Gymnasium's 50 frames a second.
 const players = new WeakMap();
-const FPS = 50, REST_MILLISECONDS = 900, STEPS_A_SLICE = 6;
+const FPS = 50, REST_MILLISECONDS = 900, LONGEST_WAIT_MILLISECONDS = 2000, STEPS_A_SLICE = 6;
 const ICONS = {
   play: "M8 5v14l11-7z",
   pause: "M6 5h4v14H6zm8 0h4v14h-4z",
@@ -46,8 +46,8 @@ class Player {
       data.clips.forEach((clip, index) => { clip.sheets = this.data.clips[index].sheets; }); // with their pictures
       Object.assign(this, { data, next: null, shown: null });
     }
-    // A newer checkpoint of the same choice waits until the episode on screen ends.
-    else if (data.choice === this.data?.choice) this.next = data;
+    // A newer checkpoint of the same choice waits a while for the episode on screen to end.
+    else if (data.choice === this.data?.choice) Object.assign(this, { next: data, waitingSince: this.next ? this.waitingSince : performance.now() });
     else {
       if (this.data) this.isPlaying = true;
       this.start(data);
@@ -99,7 +99,9 @@ class Player {
 
   advance(now, seconds) {
     if (this.shown === null) return;
-    if (this.frame < this.last) {
+    if (this.next && now - this.waitingSince > LONGEST_WAIT_MILLISECONDS) {
+      this.start(this.next);
+    } else if (this.frame < this.last) {
       const position = Math.min(this.position + seconds * FPS * this.speed.value, this.last);
       if (this.load(Math.floor(position))) this.position = position;
     } else if (!this.data.loop && !this.next) {
@@ -123,10 +125,10 @@ class Player {
   show(frame) {
     this.data.clips.forEach((clip, index) => {
       const screen = this.screens[index], step = Math.min(frame, clip.length), size = this.data.frames_a_sheet;
-      drawSprite(screen.canvas, clip.sheets[Math.floor(step / size)], step % size, clip.track_ends);
-      setText(screen.score, `step ${step} of ${clip.length}`);
+      drawSprite(screen.canvas, clip.sheets[Math.floor(step / size)], step % size, clip.scenery);
+      setText(screen.score, `${clip.scores ? `score ${clip.scores[step]} · ` : ""}step ${step} of ${clip.length}`);
       setText(screen.ending, step === clip.length ? clip.ending : "");
-      screen.ending.classList.toggle("good", clip.lasted);
+      screen.ending.classList.toggle("good", clip.passed);
     });
     for (const button of this.shoves) {
       button.disabled = frame >= this.last;

@@ -9,7 +9,6 @@ import streamlit as st
 from cartpole_core.agents.registry import agent_keys
 from cartpole_core.experiments.kinds import Experiment
 from cartpole_core.jobs import continuing
-from cartpole_core.limits import MAX_STEPS
 from cartpole_core.ui.session import session, setter
 from cartpole_core.ui.views.train import TrainView
 from cartpole_core.ui.widgets import layout
@@ -18,7 +17,7 @@ from cartpole_core.ui.widgets.controls import bound
 WATCH, FULL_SPEED = "Watch", "Full speed"
 
 
-def _button(view: TrainView, label: str, icon: str, do: Callable[[], None], help: str, **options: Any) -> None:
+def _button(view: TrainView, label: str, icon: str, do: Callable[[], None], help: str | None, **options: Any) -> None:
     """With a key, a click still counts if the help has changed since it was drawn."""
     st.button(label, f"train {label}", help, view.wish, (do,), icon=f":material/{icon}:", **options)
 
@@ -26,8 +25,10 @@ def _button(view: TrainView, label: str, icon: str, do: Callable[[], None], help
 def _going_on_button(view: TrainView, experiment: Experiment) -> None:
     budget = experiment.recipe.budget
     is_unfinished = bool(continuing.unfinished_runs(experiment, budget))
-    target = budget if is_unfinished else min(2 * budget, MAX_STEPS)
+    target = budget if is_unfinished else view.longer_budget(experiment)
     if experiment.recipe.agent not in agent_keys() or not continuing.unfinished_runs(experiment, target):
+        return
+    if view.challenge and not is_unfinished:  # Its budget is fixed.
         return
     go_on = partial(view.go_on, target)
     if reason := continuing.why_not_continued(experiment):
@@ -70,8 +71,7 @@ def pace_control() -> None:
 
 def action_bar(view: TrainView, shown: Experiment | None, latest: Experiment | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        help = "Starts a new experiment with the settings in the sidebar. It goes on if you leave."
-        _button(view, "Train", "play_arrow", view.train, help, type="primary")
+        _button(view, "Train", "play_arrow", view.train, None, type="primary")
         if shown:
             _run_buttons(view, shown)
         if latest and not shown:

@@ -7,7 +7,7 @@ import streamlit as st
 from cartpole_core.agents.registry import learns
 from cartpole_core.analysis.curves import AXIS_TITLES, DEFAULT_WINDOW, Axis, diagnostic_names, thinning_of
 from cartpole_core.analysis.verdict import solved_means
-from cartpole_core.charts.training import diagnostic_chart, reward_chart
+from cartpole_core.charts.training import diagnostic_chart, return_chart, reward_chart
 from cartpole_core.experiments.judging import VALIDATION_EPISODES
 from cartpole_core.experiments.kinds import History
 from cartpole_core.ui.views.lineup import Pick
@@ -16,13 +16,19 @@ from cartpole_core.ui.views.train import TrainView
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import menu, menu_value
 from cartpole_core.ui.widgets.plot import plot
-from cartpole_core.ui.widgets.verdict import window_control
+from cartpole_core.ui.widgets.verdict import WINDOW_HELP, window_titles
+from cartpole_core.world.rewards import formula
 
-_SCORE = "score"
+_SCORE, _REWARD = "score", "reward and score"
 
 
 def _caption(history: History, shown: str) -> str:
     experiment = history.experiment
+    if shown == _REWARD:
+        return (
+            f"Each step pays {formula(experiment.recipe.reward)}. The agent learns from that, and is judged by its "
+            "score. Lines are the median seed's training episodes."
+        )
     if not learns(experiment.recipe.agent):
         return f"This agent does not learn, so its curve is flat but for luck. {solved_means(experiment)}"
     if shown != _SCORE:
@@ -31,6 +37,8 @@ def _caption(history: History, shown: str) -> str:
         "Lines are the median seed. Training episodes (blue) include exploration and older policies, so they "
         f"can sit far below validation (orange): {VALIDATION_EPISODES} episodes of a checkpoint, "
         f"with {experiment.recipe.judge} play. {solved_means(experiment)} Click the curve to replay that moment. "
+        + f"Training episodes last up to {experiment.recipe.episode_steps} steps. "
+        * bool(experiment.recipe.episode_steps)
         + thinning_of([history])
     )
 
@@ -40,14 +48,19 @@ def curve_panel(view: TrainView, pick: Pick | None, height: int = 330) -> None:
     history, ghost = pick and pick.history, view.ghost
     axis: Axis = menu_value("x axis", "steps")
     names = diagnostic_names(history) if history else []
+    if history and not history.experiment.recipe.pays_its_score:
+        names.insert(0, _REWARD)
     shown = name if (name := menu_value("curve", _SCORE)) in names else _SCORE
-    if history and shown != _SCORE:
+    window = menu_value("window", DEFAULT_WINDOW)
+    if history and shown == _REWARD:
+        chart = return_chart(history, axis, window)
+    elif history and shown != _SCORE:
         chart = diagnostic_chart(history, shown, axis)
     else:
         experiment = history and history.experiment
         task = experiment.recipe.task if experiment else view.setup.recipe.task
         before = (history_of(ghost), view.ghost_name(ghost, experiment)) if ghost else (None, "")
-        chart = reward_chart(task, history, axis, menu_value("window", DEFAULT_WINDOW), *before)
+        chart = reward_chart(task, history, axis, window, *before)
 
     def replay_nearest(click: dict[str, Any]) -> None:
         if pick and pick.policy:
@@ -60,8 +73,20 @@ def curve_panel(view: TrainView, pick: Pick | None, height: int = 330) -> None:
     if history:
         with st.container(horizontal=True):
             titles = {name: name.replace("_", " ").capitalize() for name in (_SCORE, *names)}
-            menu("Show", titles, "curve", "The score, or one of the agent's own diagnostics.")
+            menu(
+                "Show",
+                titles,
+                "curve",
+                "The score, any reward that differs from it, or one of the agent's own diagnostics.",
+            )
             axes = {"steps": "Steps", "episodes": "Episodes"}
             menu("Against", axes, "x axis", "Steps measure experience fairly: a good episode has more of them.")
-            window_control("window", disabled=shown != _SCORE)
+            menu(
+                "Smoothing",
+                window_titles(),
+                "window",
+                WINDOW_HELP,
+                DEFAULT_WINDOW,
+                disabled=shown not in (_SCORE, _REWARD),
+            )
         layout.small_print(_caption(history, shown))

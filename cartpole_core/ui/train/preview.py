@@ -39,7 +39,8 @@ def first_screen(view: TrainView, setup: Setup) -> None:
             layout.notice("This agent does not learn, so that only tests it on every seed.", lead="Press Train.")
         else:
             layout.notice(
-                "Watch it learn, by pushing the cart left and right, to keep the pole up.", lead="Press Train."
+                f"Watch it learn, by pushing the cart left and right, to {setup.recipe.task.rules.aim}.",
+                lead="Press Train.",
             )
         if warm_up.is_running.is_set():
             layout.small_print("Compiling the agents for your processor in the background. You can start now.")

@@ -27,6 +27,7 @@ from cartpole_core.ui.widgets.controls import action, download
 from cartpole_core.ui.widgets.layout import reporting
 from cartpole_core.ui.widgets.plot import plot
 from cartpole_core.ui.widgets.setup_form import open_in_train
+from cartpole_core.world.rewards import Reward
 from cartpole_core.world.task import Physics
 
 
@@ -79,7 +80,7 @@ def _overview(view: TuneView, sweep: Sweep, cells: list[Cell], drawn: list[Cell]
     means = np.full(sweep.plan.cell_count, np.nan)
     means[: len(cells)] = [sweep.mean_of(cell) for cell in cells]
     faulty = [cell.number for cell in cells if cell.error or cell.failures]
-    declared = fields(Physics) | settings_of(sweep.recipe.agent)
+    declared = fields(Physics) | fields(Reward) | settings_of(sweep.recipe.agent)
     axes = {declared[name].label if name in declared else name: values for name, values in sweep.plan.grid.items()}
     if len(axes) == 2:
         chart = sweeping.grid_map(axes, means, [sweep.plan.place_of(cell) for cell in faulty], title, is_lower_better)
@@ -118,7 +119,12 @@ def _cells_panel(sweep: Sweep, drawn: list[Cell], remarks: dict[int, str]) -> No
     """The heading and the button are about the cell that was chosen last."""
     cell, runs = drawn[-1], {each.label: open_store().sweeps.runs_in(sweep.id, each.number) for each in drawn}
     value = objective_text(sweep.plan.objective, sweep.mean_of(cell))
-    layout.heading(cell.label, value + (f", the {remarks[cell.number]}" if cell.number in remarks else ""), level=3)
+    remark = f" It is the {remarks[cell.number]}." if cell.number in remarks else ""
+    layout.heading(
+        cell.label,
+        f"{OBJECTIVES[sweep.plan.objective].title.partition(' (')[0]} in the sweep: {value}.{remark}",
+        level=3,
+    )
     chart = sweeping.cells_chart(sweep.recipe.task, {name: [curve for _, curve in each] for name, each in runs.items()})
     plot(chart, "cell chart", "The chosen cells' curves", height=260 + 18 * len(drawn), view=list(runs))
     layout.small_print("Each line is a cell's median seed, and its band covers the middle half of the seeds.")

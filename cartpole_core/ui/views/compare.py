@@ -1,8 +1,12 @@
-"""The Compare page: which experiments are ticked."""
+"""The Compare page: which experiments are ticked, and how they are drawn."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from cartpole_core.agents.registry import agent_keys
+from cartpole_core.charts.overlay import Style, checked_style
+from cartpole_core.errors import LabError
+from cartpole_core.experiments.kinds import History
 from cartpole_core.store import open_store
 from cartpole_core.store.library import Entry
 from cartpole_core.ui.views.lookup import is_in_bin, why_absent
@@ -19,13 +23,27 @@ class CompareView(View):
         self.binned: list[str] = []  # chosen, but in the bin
         self.just_deleted: list[str] = []
         self.racer: str | None = None  # `new-agent` prints an address that sets up a race with the new agent.
+        self.style: Address = {}  # the options of the chart that were chosen
         self.choices_made = 0  # from outside the table, which must then be built afresh
 
     def address(self) -> Address:
-        return present(ids=",".join([*self.chosen, *self.binned]))
+        return present(ids=",".join([*self.chosen, *self.binned])) | self.style
+
+    def style_for(self, histories: Sequence[History]) -> Style:
+        """An option that does not fit these experiments waits, unused, for some that it does."""
+        fitting: Address = {}
+        for name, value in self.style.items():
+            with suppress(LabError):
+                checked_style(histories, {name: value})
+                fitting[name] = value
+        return checked_style(histories, fitting)
+
+    def set_style(self, name: str, value: object) -> None:
+        self.style[name] = str(value)
 
     def adopt(self, address: Address) -> None:
         self.choose(list(filter(None, address.get("ids", "").split(","))))
+        self.style = {name: address[name] for name in Style._fields if name in address}
         self.racer = address.get("race")
         if self.racer and self.racer not in agent_keys():
             self.problems, self.racer = [f"There is no agent {self.racer[:60]!r} in this server's agents folder."], None

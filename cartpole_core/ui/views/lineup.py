@@ -24,7 +24,9 @@ class Player(NamedTuple):
     @classmethod
     def parsed(cls, experiment: str, seed: str = "", step: str = "", *rest: str) -> "Player":
         if rest or not all(each.isdecimal() and len(each) < 19 for each in (seed, step) if each):
-            raise LabError(f"A seed and a step are whole numbers, not {':'.join([seed, step, *rest])[:60]!r}.")
+            raise LabError(
+                f"A seed and a step are whole numbers, not {':'.join([seed, step, *rest]).strip(':')[:60]!r}."
+            )
         return cls(experiment, int(seed) if seed else None, int(step) if step else None)
 
     def __str__(self) -> str:
@@ -106,9 +108,9 @@ class Lineup:
     def adopt(self, address: Address) -> None:
         if "id" in address:
             self.players = [Player(address["id"])]
-            self.players[0] = Player.parsed(address["id"], address.get("seed", ""), address.get("step", ""))
             others = filter(None, address.get("others", "").split(",")[: MOST_PLAYERS - 1])
             self.players += [Player.parsed(*each.split(":")) for each in others]
+            self.players[0] = Player.parsed(address["id"], address.get("seed", ""), address.get("step", ""))
 
     def lead_with(self, player: Player) -> None:
         """Those that were stages of the old leader go with it."""

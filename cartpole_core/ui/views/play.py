@@ -45,7 +45,7 @@ class PlayView(View):
         if self.match.pick is None:
             reasons = self.lineup.notices[:1] or ["That seed had no policy yet."]
             return [f"{reasons[0]} You play against the rule by hand."]
-        return [each + " This game against it goes on." * (not self.lineup.picks) for each in self.lineup.notices]
+        return [each + " This game against it stands." * (not self.lineup.picks) for each in self.lineup.notices]
 
     @property
     def opponent_name(self) -> str:

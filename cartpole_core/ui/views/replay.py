@@ -11,6 +11,7 @@ from cartpole_core.policies.forms import from_bytes, has_chances
 from cartpole_core.settings import Setting
 from cartpole_core.ui.views.lineup import Lineup, Pick, Player, names_of
 from cartpole_core.ui.views.view import Address, View, present
+from cartpole_core.world.practice import Practice
 
 NEW = "new"
 EPISODE = Setting("Episode", "", choices=(*RANKS, NEW), name="episode", kind=str, default="typical")
@@ -85,7 +86,7 @@ class ReplayView(View):
         return pick.experiment.recipe.samples
 
     def showings(self) -> list[Showing]:
-        """All play on the first player's task, from the start that was chosen by its episodes."""
+        """All play on the first player's task, from a start that its episodes chose. Each keeps its own reward."""
         picks = self.lineup.picks
         if not (picks and picks[0].policy):
             return []
@@ -95,8 +96,12 @@ class ReplayView(View):
         else:
             start = pick_start(lead.policy, task, Start(lead.run.seed), self.episode, self.samples(lead))
         shoves = tuple((step, math.radians(spin)) for step, spin in self.shoves)
+
+        def paid(pick: Pick) -> Practice:
+            return Practice(task.name, task.physics, pick.experiment.recipe.reward)
+
         return [
-            Showing(name, pick, self.samples(pick), replay(pick.policy, task, start, self.samples(pick), shoves))
+            Showing(name, pick, self.samples(pick), replay(pick.policy, paid(pick), start, self.samples(pick), shoves))
             for name, pick in zip(names_of(picks), picks, strict=True)
             if pick.policy
         ]

@@ -1,5 +1,6 @@
 """The Stress page: the line-up under a grid of physics, and the cell that is being replayed."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from cartpole_core.analysis.stress import EPISODES, USUAL_RANGES, Endurance, StressMap, axis_values
@@ -48,6 +49,7 @@ class StressView(View):
         self.axes, self.side, self.episodes = _USUAL_AXES, int(SIDE.default), int(EPISODES.default)
         self.ranges: dict[str, tuple[float, float]] = {}  # only those that were changed
         self.cell: Values = {}
+        self.shows_endurance = False
 
     def address(self) -> Address:
         numbers = {"side": (self.side, SIDE), "episodes": (self.episodes, EPISODES)}
@@ -56,12 +58,13 @@ class StressView(View):
             | (present(across=self.axes[0], up=self.axes[1]) if self.axes != _USUAL_AXES else {})
             | {name: str(value) for name, (value, setting) in numbers.items() if value != setting.default}
             | {name: ",".join(map(show, ends)) for name, ends in self.ranges.items()}
-            | present(cell=",".join(map(show, self.cell.values())))
+            | present(cell=",".join(map(show, self.cell.values())), tab="endurance" * self.shows_endurance)
         )
 
     def adopt(self, address: Address) -> None:
         self.problems = []
         self._start_afresh()
+        self.shows_endurance = address.get("tab") == "endurance"
         with self.forgiving():
             self.lineup.adopt(address)
         for place, part in enumerate(("across", "up")):
@@ -72,7 +75,7 @@ class StressView(View):
             self.episodes = int(EPISODES.check(address.get("episodes", self.episodes)))
         for name in USUAL_RANGES.keys() & address.keys():
             with self.forgiving():
-                self.set_range(name, *_pair((name, name), address[name]))
+                self.set_range(name, _pair((name, name), address[name]))
         if "cell" in address:
             with self.forgiving():
                 self.cell = dict(zip(self.axes, _pair(self.axes, address["cell"]), strict=True))
@@ -91,13 +94,15 @@ class StressView(View):
     def usual_range(self, name: str) -> tuple[float, float]:
         """It holds what every player was trained on."""
         trained = [float(plain(each.experiment.recipe.task.physics)[name]) for each in self.lineup.picks]
+        drawn = (ranged for each in self.lineup.picks for ranged in each.experiment.recipe.randomise)
+        trained += [end for varied, *ends in drawn if varied == name for end in ends]
         return min(*USUAL_RANGES[name], *trained), max(*USUAL_RANGES[name], *trained)
 
     def range_of(self, name: str) -> tuple[float, float]:
         return self.ranges.get(name) or self.usual_range(name)
 
-    def set_range(self, name: str, low: float, high: float) -> None:
-        self.ranges[name] = min(low, high), max(low, high)
+    def set_range(self, name: str, ends: Sequence[float]) -> None:
+        self.ranges[name] = min(ends), max(ends)
 
     def vary(self) -> Vary:
         trained = plain(self.lineup.picks[0].experiment.recipe.task.physics if self.lineup.picks else Physics())

@@ -26,6 +26,11 @@ class View(ABC):
     def settle(self) -> None:  # noqa: B027 (optional)
         """Called after the controls and before drawing, to catch up with them and with the library."""
 
+    @property
+    def subject(self) -> str:
+        """When this changes, the page starts at its top."""
+        return type(self).__name__
+
     @contextmanager
     def forgiving(self) -> Iterator[None]:
         """One bad part of an address is reported, and the rest still counts."""

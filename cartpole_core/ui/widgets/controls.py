@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from cartpole_core.settings import Setting, Value
+from cartpole_core.ui.session import session
 from cartpole_core.ui.widgets.layout import reporting
 from cartpole_core.ui.widgets.slider import slider
 
@@ -15,6 +16,7 @@ Key = TypeVar("Key")
 
 def bound(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
     """Arguments for a widget that shows `value`, which is kept elsewhere, and reports changes."""
+    key = f"{type(session().open).__name__} {key}"  # On another page it is a new widget, which must be told its value.
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     return {"key": key, "on_change": lambda: on_change(st.session_state[key])}

@@ -86,12 +86,6 @@ def warnings(sentences: Sequence[str], lead: str = "") -> None:
             notice(sentence, "warning", lead)
 
 
-def page_heading(title: str, subtitle: str = "") -> None:
-    """A new title scrolls the page to its top."""
-    st.components.v2.component("lab_page", js=static("page.js"))(key="page-script", data={"subject": title})
-    heading(title, subtitle)
-
-
 def heading(title: str, subtitle: str = "", level: int = 1, mark: str = "") -> None:
     after = "".join(f"<{tag}>{html.escape(text)}</{tag}>" for tag, text in (("p", subtitle), ("mark", mark)) if text)
     st.html(f'<div class="lab-heading"><h{level}>{html.escape(title)}</h{level}>{after}</div>')
@@ -101,6 +95,10 @@ def findings(found: Sequence[str], remarks: Sequence[str]) -> None:
     """A line for each finding, and the remarks on them."""
     lines = "".join(f"<h3>{html.escape(each)}</h3>" for each in found)
     st.html(f'<div class="lab-findings">{lines}<p>{html.escape(" ".join(remarks))}</p></div>')
+
+
+def paragraph(text: str) -> None:
+    st.html(f'<p class="lab-text">{html.escape(text)}</p>')
 
 
 def small_print(text: str) -> None:

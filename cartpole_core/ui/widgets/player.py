@@ -12,7 +12,7 @@ from cartpole_core.charts.maps import map_picture
 from cartpole_core.policies.episode import Episode
 from cartpole_core.policies.forms import from_bytes
 from cartpole_core.server import maps
-from cartpole_core.server.frames import FRAMES_A_SHEET, sheets_of, track_ends
+from cartpole_core.server.frames import FRAMES_A_SHEET, scenery_of, sheets_of
 from cartpole_core.ui.widgets.layout import static
 from cartpole_core.ui.widgets.plot import Handler, on_event
 from cartpole_core.world.task import TIME_LIMIT
@@ -45,8 +45,9 @@ def _frames_data(episode: Episode) -> dict[str, Any]:
         "identity": hashlib.sha256(repr(sheets).encode()).hexdigest()[:16],
         "length": episode.length,
         "ending": episode.ending,
-        "lasted": episode.ending == TIME_LIMIT,
-        "track_ends": track_ends(episode.task),
+        "passed": episode.score >= episode.task.pass_mark and episode.ending == TIME_LIMIT,
+        "scores": [0, *episode.on_goal.cumsum().tolist()] if episode.task.has_goal else None,
+        "scenery": scenery_of(episode.task),
         "sheets": sheets,
     }
 

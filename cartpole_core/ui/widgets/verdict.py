@@ -9,9 +9,9 @@ from cartpole_core.analysis.verdict import caveats, other_judge, retest_report
 from cartpole_core.experiments.kinds import Experiment, History
 from cartpole_core.jobs import training
 from cartpole_core.ui.widgets import layout
-from cartpole_core.ui.widgets.controls import menu
 
 _WINDOWS = (1, 5, 10, DEFAULT_WINDOW, 50, 100, 500)
+WINDOW_HELP = "Each point is the mean of that episode and the ones just before it."
 
 
 def training_progress(experiments: list[Experiment], doing: str = "Training") -> None:
@@ -35,7 +35,5 @@ def notes_panel(history: History) -> None:
         layout.notice(f"{note.evidence} {note.advice}", "warning", lead=note.statement)
 
 
-def window_control(key: str, **options: object) -> int:
-    titles = {size: f"{size} episodes" if size > 1 else "None" for size in _WINDOWS}
-    help = "Each point is the mean of that episode and the ones just before it."
-    return menu("Smoothing", titles, key, help, DEFAULT_WINDOW, **options)
+def window_titles(*also: int) -> dict[int, str]:
+    return {size: f"{size} episodes" if size > 1 else "None" for size in sorted({*_WINDOWS, *also})}

@@ -6,9 +6,11 @@ from functools import partial
 import pytest
 
 import cartpole_core as lab
+from cartpole_core.experiments.recipes import BUDGET
 from cartpole_core.experiments.run import Run
 from cartpole_core.jobs import continuing, training
 from cartpole_core.settings import fields, slider_stops
+from cartpole_core.ui.views.lineup import Player
 from cartpole_core.ui.views.train import setup_of
 from cartpole_core.ui.widgets.slider import _Wire
 from cartpole_core.world.task import Physics
@@ -136,7 +138,9 @@ def test_catching_up_says_how_far_it_is(monkeypatch):
     job.wait()
 
 
-@pytest.mark.parametrize(("text", "taken"), [("9.8", 9.8), (" 1e1 ", 10), ("9,8", None), ("101", None), ("", None)])
+@pytest.mark.parametrize(
+    ("text", "taken"), [("9.8", 9.8), (" 1e1 ", 10), ("9,8", 9.8), ("9,8,1", None), ("101", None), ("", None)]
+)
 def test_a_typed_value_is_taken_or_refused_with_its_range(text, taken):
     values = []
     wire = _Wire(fields(Physics)["gravity"], values.append)
@@ -146,3 +150,36 @@ def test_a_typed_value_is_taken_or_refused_with_its_range(text, taken):
 
 def test_a_slider_passes_through_its_usual_value():
     assert {0, 9.8, 10, 100} <= set(slider_stops(fields(Physics)["gravity"], 12.5, 9.8))
+
+
+@pytest.mark.parametrize(
+    ("text", "taken"), [("20,000", [20_000]), ("20 000", [20_000]), ("20.000", []), ("2e4", [20_000])]
+)
+def test_a_number_that_could_be_read_two_ways_is_refused(text, taken):
+    values = []
+    _Wire(BUDGET, values.append).take({"text": text, "turn": 1})
+    assert values == taken
+
+
+def test_train_does_not_run_the_old_value_in_place_of_a_refused_one(view):
+    view.wish(view.train)
+    view.refuse_wishes("Population: “lots” is not a number.")
+    view.settle()
+    assert (lab.library(), view.error) == ([], "Nothing was started. Population: “lots” is not a number.")
+
+
+def test_train_longer_goes_to_a_budget_that_was_typed(view):
+    finish(view, view.train)
+    view.change("steps", 10_000)
+    assert finish(view, partial(view.go_on, 6000)).recipe.budget == 10_000
+
+
+def test_going_back_to_the_ghost_does_not_draw_it_twice(view, pages, reloaded):
+    first = finish(view, view.train)
+    view.watch(Player(first.id, 1, 0))
+    earlier = view.address()
+    assert reloaded(pages, "train").player == Player(first.id, 1, 0)
+    view.change("set.population", 7)
+    finish(view, view.train)
+    view.adopt(earlier)
+    assert (view.shown.id, view.ghost) == (first.id, None)

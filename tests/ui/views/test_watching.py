@@ -97,13 +97,13 @@ def test_a_stress_cell_is_the_same_on_the_page_and_by_command(pages, cli, poor):
 def test_a_stress_map_holds_what_was_trained_on_and_keeps_its_ranges(pages, reloaded, poor):
     view = opened(pages.stress, id=poor.id)
     assert {15, 7.5} <= set(view.vary()[0][1])
-    view.set_range("force", 20, 5)
+    view.set_range("force", (20, 5))
     view.choose_cell(14, 19.9)
     assert (reloaded(pages, "stress").vary(), reloaded(pages, "stress").cell) == (
         view.vary(),
         {"pole_length": 15, "force": 20},
     )
-    view.set_range("force", 5, 10)
+    view.set_range("force", (5, 10))
     assert opened(view).cell == {}
 
 
@@ -113,7 +113,7 @@ def test_a_game_outlives_the_renaming_and_deleting_of_its_opponent(pages, good):
     assert (opened(pages.play).match is match, pages.play.opponent_name[:7]) == (True, "renamed")
     lab.delete(good)
     assert opened(pages.play).match is match
-    assert "goes on" in pages.play.notices[0]
+    assert "stands" in pages.play.notices[0]
     pages.play.new_game()
     assert opened(pages.play).match.pick is None
     assert "You play against the rule" in pages.play.notices[0]
