@@ -175,7 +175,7 @@ def search():
 
 if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Children inherit it.
-    parts = {part.__name__: part for part in (speed, solving, cold, search, agreement)}
+    parts = {part.__name__: part for part in (speed, solving, swinging, cold, search, agreement)}
     with temporary_home():
         for name in sys.argv[2:] or parts:
             parts[name]()

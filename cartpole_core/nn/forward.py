@@ -120,14 +120,6 @@ def propagate(net: Net, count: int) -> None:
                 _activate(results[start * outputs : (start + rows) * outputs], net.is_tanh)
 
 
-@kernel
-def _load_five(net: Net, row: int, position: float, velocity: float, angle: float, spin: float) -> None:
-    sine, cosine = sine_and_cosine(np.float64(angle))
-    inputs = np.float64(position), np.float64(velocity), sine, cosine, np.float64(spin)
-    for place in range(5):
-        net.activations[0, 5 * row + place] = inputs[place] * net.input_scale[place]
-
-
 @small_kernel
 def load_input(net: Net, row: int, observation: Any) -> None:
     """A network of five inputs gets the angle as its sine and cosine."""
@@ -135,7 +127,10 @@ def load_input(net: Net, row: int, observation: Any) -> None:
         for variable in range(4):
             net.activations[0, 4 * row + variable] = observation[variable] * net.input_scale[variable]
     else:
-        _load_five(net, row, observation[0], observation[1], observation[2], observation[3])
+        sine, cosine = sine_and_cosine(np.float64(observation[2]))
+        inputs = np.float64(observation[0]), np.float64(observation[1]), sine, cosine, np.float64(observation[3])
+        for place in range(5):
+            net.activations[0, 5 * row + place] = inputs[place] * net.input_scale[place]
 
 
 @kernel

@@ -21,11 +21,11 @@ _COSINE = np.array([(-1) ** k / math.factorial(2 * k) for k in range(9, -1, -1)]
 class Terms(NamedTuple):
     """The part of a task that is the same in every episode."""
 
+    parks: bool
+    swings: bool
     angle_limit: float  # radians
     track_limit: float
     target: float
-    parks: bool
-    swings: bool
     max_steps: int
     good_score: float  # An episode that scores this much shows no fault.
     reward: Reward
@@ -50,17 +50,23 @@ class World(NamedTuple):
 def world_of(task: Task) -> World:
     physics, rules = task.physics, task.rules
     terms = Terms(
+        rules.parks,
+        rules.swings,
         math.radians(physics.angle_limit),
         physics.track_limit,
         task.target,
-        rules.parks,
-        rules.swings,
         task.max_steps,
         task.max_steps * (rules.validation_mark / rules.max_steps if task.has_goal else 1.0),
         Reward(*map(float, task.reward)),
         any(task.reward[1:]),
     )
     return World._make([*(getattr(physics, name) for name in VARIABLE_PHYSICS), terms])
+
+
+@small_kernel
+def without_a_goal(world: World) -> World:
+    """With constants in place of two flags, so that the compiler can drop what depends on them."""
+    return World(*world[:-1], Terms(False, False, *world.terms[2:]))
 
 
 @small_kernel

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
 from cartpole_core.errors import LabError, unknown
@@ -168,7 +169,7 @@ class Task:
     def ranges(self) -> Ranges:
         return ()
 
-    @property
+    @cached_property
     def variables(self) -> tuple[Variable, ...]:
         degrees, limit = math.degrees(1), math.radians(self.physics.angle_limit)
         bay = (self.target - PARKING_REACH, self.target + PARKING_REACH) if self.rules.parks else None
