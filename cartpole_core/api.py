@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "act",
     "check",
+    "check_agent",
     "compare",
     "delete",
     "empty_bin",
@@ -121,6 +122,7 @@ def train(
     seed: int = 0,
     seeds: int = 10,
     steps: int | None = None,
+    episodes: int | None = None,
     until_solved: bool = False,
     judge: str | None = None,
     reward: Settings | str = None,
@@ -132,7 +134,7 @@ def train(
 ) -> Experiment:
     """Trains `seeds` runs, from the seed `seed` up, and returns the stored experiment."""
     recipe: dict[str, Any] = {"preset": preset, "settings": settings, "task": task, "physics": physics, "steps": steps}
-    recipe |= {"until_solved": until_solved, "judge": judge}
+    recipe |= {"episodes": episodes, "until_solved": until_solved, "judge": judge}
     recipe |= {"reward": reward, "randomise": randomise, "episode_steps": episode_steps}
     return _see_through(lambda pool: _begin(agent, pool, seed, seeds, name, **recipe), workers, on_progress)
 
@@ -153,20 +155,21 @@ def resume(
     experiment: Named,
     *,
     steps: int | None = None,
+    episodes: int | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
     on_progress: OnProgress = None,
 ) -> Experiment:
-    """Finishes a stopped experiment or sweep. With `steps`, trains an experiment longer."""
+    """Finishes a stopped experiment or sweep. With `steps` or `episodes`, trains an experiment longer."""
     from cartpole_core.jobs.continuing import go_on
     from cartpole_core.sweeps.running import resume_sweep
 
     found = load(experiment)
     if isinstance(found, Sweep):
-        if steps is not None:
-            raise LabError("A sweep's budget cannot change. Resume it without steps, or start a new one.")
+        if steps is not None or episodes is not None:
+            raise LabError("A sweep's budget cannot change. Resume it as it is, or start a new one.")
         return _see_through(lambda pool: resume_sweep(found, scheduler, pool), workers, on_progress)
-    return _see_through(lambda pool: go_on(found.id, steps, pool=pool), workers, on_progress)
+    return _see_through(lambda pool: go_on(found.id, steps, episodes, pool=pool), workers, on_progress)
 
 
 def sweep(
@@ -277,6 +280,19 @@ def check(experiment: Named, on_progress: OnProgress = None) -> tuple[bool, str]
     result = check_result(original, rerun)
     store.library.drop_drafts([rerun.id])
     return result
+
+
+def check_agent(key: str, on_progress: OnProgress = None) -> tuple[bool, str]:
+    """Checks an agent of your own against ours of the same algorithm. Returns whether it passed, and some sentences."""
+    from cartpole_core.course import checking
+
+    begun = checking.begin_check(key)
+    try:
+        for job in begun.jobs:
+            _see_through(lambda _, job=job: job, None, on_progress)  # type: ignore[misc]
+        return checking.finding_of(begun)
+    finally:
+        checking.drop(begun)
 
 
 def export(

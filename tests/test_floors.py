@@ -12,6 +12,7 @@ FLOORS = [
     {"world"},
     {"nn"},
     {"policies"},
+    {"textbook"},
     {"agents"},
     {"experiments"},
     {"store"},

@@ -33,6 +33,7 @@ class Preset(NamedTuple):
     summary: str
     settings: Any
     budget: int | None = None
+    episode_budget: int | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Agent:
     # Only for an agent of the user's own: its file as it was read, and why it cannot run, if so.
     your_source: bytes | None = None
     problem: str | None = None
+    twin: str | None = None  # the agent of ours that its file says it is
 
     @property
     def is_yours(self) -> bool:

@@ -15,7 +15,14 @@ import numpy as np
 
 from cartpole_core.agents.common import networks
 from cartpole_core.agents.common import settings as shared
-from cartpole_core.agents.common.equations import copy_into, greedy_action, linear_schedule, optimistic_value, td_target
+from cartpole_core.agents.common.equations import (
+    copy_into,
+    greedy_action,
+    linear_schedule,
+    optimistic_value,
+    squared_error,
+    td_target,
+)
 from cartpole_core.agents.common.networks import in_slices
 from cartpole_core.agents.contract import Agent, Learning, Preset, chunk_end, progress
 from cartpole_core.jit import kernel, small_kernel
@@ -27,6 +34,8 @@ from cartpole_core.policies.nets import net_of, snapshot
 from cartpole_core.settings import Setting
 from cartpole_core.world.env import Env, make_env, step
 from cartpole_core.world.task import Task
+
+HUBER, MSE = range(2)
 
 
 def learn(settings: Settings, task: Task, rng: np.random.Generator) -> Learning:
@@ -145,7 +154,7 @@ def optimise(
         for index in range(len(batch.rows)):
             batch.rows[index] = int(rng.random() * min(steps, settings.buffer_size))
         set_td_targets(online.net, target_network, buffer, batch, settings, steps)
-        loss, mean_value = add_gradient(online, buffer, batch)
+        loss, mean_value = add_gradient(online, buffer, batch, settings.loss)
         adam_step(online, rate, clip_factor(squared_norm(online.backprop.gradient), settings.max_gradient_norm))
     return loss, mean_value
 
@@ -172,14 +181,14 @@ def set_td_targets(
 
 
 @kernel
-def add_gradient(online: Trainable, buffer: ReplayBuffer, batch: Minibatch) -> tuple[float, float]:
-    """Of the mean of Huber(Q(s, a) − y), with y held fixed. Returns that mean, and the mean of Q(s, a)."""
+def add_gradient(online: Trainable, buffer: ReplayBuffer, batch: Minibatch, kind: int) -> tuple[float, float]:
+    """Of the mean loss of Q(s, a) − y, with y held fixed. Returns that mean, and the mean of Q(s, a)."""
     size, total_loss, total_value = len(batch.rows), 0.0, 0.0
     forward_rows(online.net, buffer.observations, batch.rows)
     for index in range(size):
         action = buffer.actions[batch.rows[index]]
-        value = online.net.outputs[index, action]
-        loss, slope = huber(value - batch.td_targets[index])
+        value, target = online.net.outputs[index, action], batch.td_targets[index]
+        loss, slope = huber(value - target) if kind == HUBER else squared_error(value, target)
         online.backprop.output_gradient[index, action] = slope / size
         online.backprop.output_gradient[index, 1 - action] = 0  # The step says nothing of the other push.
         total_loss, total_value = total_loss + loss, total_value + value
@@ -215,6 +224,12 @@ class Settings(NamedTuple):
         "Double Q-learning",
         "The network picks the next push and the target network values it, which curbs overestimates.",
     )] = True
+    loss: Annotated[int, Setting(
+        "Loss",
+        "Huber treats every error beyond 1 alike, so the rare, large error of a fall can be outvoted. "
+        "The mean squared error (mse) pulls harder the larger the error.",
+        choices=("huber", "mse"),
+    )] = HUBER
     discount: Annotated[float, replace(shared.DISCOUNT, high=0.9999)] = 0.99
     optimism: Annotated[float, shared.OPTIMISM] = 1.0
     lookahead: Annotated[int, Setting(
@@ -281,6 +296,13 @@ _ZOO = Settings(
     epsilon_start=1, epsilon_end=0.04, epsilon_steps=8_000,
     learning_rate=2.3e-3, max_gradient_norm=10, anneal_to=1, adam_epsilon=1e-8,
 )
+_TEXTBOOK = Settings(
+    hidden_size=128, depth=1, activation=networks.RELU, scale_inputs=False, optimism=0, loss=MSE,
+    round_steps=1, round_updates=1, batch_size=64, buffer_size=10_000, learning_starts=500,
+    discount=0.98, lookahead=1, double_q=False, use_target=True, target_steps=10,
+    epsilon_start=0.01, epsilon_end=0.01,
+    learning_rate=2e-3, max_gradient_norm=1000, anneal_to=1, adam_epsilon=1e-8,
+)
 _PARK = Settings(
     hidden_size=64, batch_size=64, buffer_size=20_000, learning_starts=1_000, target_steps=256,
     discount=0.97, lookahead=8, optimism=0, epsilon_end=0.1, epsilon_steps=20_000,
@@ -306,6 +328,12 @@ AGENT = Agent(
             "RL Baselines3 Zoo's tuned recipe for Stable-Baselines3. It often collapses after its peak.",
             _ZOO,
             budget=50_000,
-        )
+        ),
+        "textbook": Preset(
+            "The recipe of the book Hands-on Reinforcement Learning, made for task v0: squared error, an update at "
+            "each step, and none of our extras.",
+            _TEXTBOOK,
+            budget=20_000,
+        ),
     },
 )

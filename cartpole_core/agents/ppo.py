@@ -18,6 +18,7 @@ from cartpole_core.agents.common.equations import (
     entropy,
     linear_schedule,
     log_chance,
+    squared_error,
     standardise,
     td_error,
 )
@@ -69,12 +70,6 @@ def clipped_objective(ratio: float, advantage: float, clip: float) -> tuple[floa
     plain = ratio * advantage
     clipped = min(max(ratio, 1 - clip), 1 + clip) * advantage
     return min(plain, clipped), 0.0 if clipped < plain else advantage
-
-
-@small_kernel
-def squared_error(value: float, target: float) -> tuple[float, float]:
-    """L_VF = (V(s) − target)² (a term of the paper's equation 9), and its slope in V(s)."""
-    return (value - target) * (value - target), 2 * (value - target)
 
 
 @small_kernel
@@ -187,7 +182,7 @@ def add_actor_gradient(
 
 @kernel
 def add_critic_gradient(critic: Trainable, buffer: RolloutBuffer, rows: np.ndarray, value_weight: float) -> float:
-    """Of the mean of c₁L_VF over the rows. Returns the mean of L_VF."""
+    """Of the mean of c₁L_VF over the rows, where L_VF is the squared error of V(s). Returns the mean of L_VF."""
     size, total = len(rows), 0.0
     forward_rows(critic.net, buffer.observations, rows)
     for index in range(size):

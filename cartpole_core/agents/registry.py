@@ -10,7 +10,10 @@ from cartpole_core.errors import LabError, unknown
 DEFAULT_AGENT = "reinforce"
 
 _FIXED = ("always_left", "coin_flip", "rule")
-_LEARNERS = ("random_guess", "hill_climb", "cem", "q_table", "boxes", "reinforce", "dqn", "ppo", "model_lqr")
+_LEARNERS = (
+    "random_guess", "hill_climb", "cem", "q_table", "boxes", "reinforce", "dqn", "ppo",
+    "value_iteration", "model_lqr", "imitation",
+)  # fmt: skip
 _AGENTS: list[Agent] = [import_module(f"{__package__}.{file}").AGENT for file in (*_FIXED, *_LEARNERS)]
 BUILT_IN = {agent.key: agent for agent in _AGENTS}
 
@@ -32,10 +35,10 @@ def agent_title(key: str) -> str:
     return BUILT_IN[key].title if key in BUILT_IN else f"{key} (yours)"
 
 
-def new_agent(key: str) -> Path:
+def new_agent(key: str, twin: str | None = None, is_exercise: bool = False) -> Path:
     if key in BUILT_IN:
         raise LabError(f"{key} is a built-in agent. Choose another key, such as my-{key}.")
-    return loader.write_starter(key)
+    return loader.write_starter(key, twin, is_exercise)
 
 
 def learns(key: str) -> bool:

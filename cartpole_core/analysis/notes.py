@@ -96,7 +96,7 @@ def _overvalued(history: History, run: RunResult) -> Sign:
 
 
 def _still_improving(history: History, run: RunResult) -> Sign:
-    if run.solved or run.steps < history.experiment.recipe.budget:
+    if run.solved or not history.experiment.recipe.is_spent_by(run):
         return None
     early, middle, late = (_mean_score(history, run, k / 3, (k + 1) / 3) for k in range(3))
     return (middle, late) if late > 1.2 * max(early, middle) else None

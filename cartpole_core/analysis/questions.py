@@ -8,6 +8,7 @@ from cartpole_core.analysis import statistics
 from cartpole_core.analysis.statistics import SIGNIFICANCE
 from cartpole_core.experiments.judging import collapses, first_pass, has_passed, next_due, solving_step
 from cartpole_core.experiments.kinds import Experiment, History, Imported
+from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import Checkpoint, RunResult
 
 QUESTIONS = {"solves": "solves more often", "holds": "holds what it learned", "sooner": "learns sooner"}
@@ -37,19 +38,25 @@ def learning_runs(experiment: Experiment) -> tuple[RunResult, ...]:
     return tuple(run._replace(steps_to_solve=0 if run.solved else None) for run in experiment.counted)
 
 
+def _steps_given(recipe: Recipe, run: RunResult) -> int:
+    """One that ended by itself had its whole budget. A budget in episodes comes to different steps for each seed."""
+    return run.steps if run.status not in ("finished", "failed") or recipe.is_spent_by(run) else recipe.most_steps
+
+
 def common_cut(a: Experiment, b: Experiment) -> int | None:
     """The steps that every seed of both had the chance to use, if any seed went further."""
-    runs = [(run, each.recipe.budget) for each in (a, b) for run in each.counted]
-    cut = min(budget if run.status in ("finished", "failed") else run.steps for run, budget in runs)
+    runs = [(each.recipe, run) for each in (a, b) for run in each.counted]
+    cut = min(min(_steps_given(recipe, run), recipe.budget) for recipe, run in runs)
     both_learn = learns(a.recipe.agent) and learns(b.recipe.agent)
-    is_unequal = a.recipe.budget != b.recipe.budget or cut < a.recipe.budget
-    return cut if both_learn and is_unequal and any(run.steps > cut for run, _ in runs) else None
+    has_less = any(run.status not in ("finished", "failed") and not recipe.is_spent_by(run) for recipe, run in runs)
+    is_unequal = a.recipe.budgets != b.recipe.budgets or has_less
+    return cut if both_learn and is_unequal and any(run.steps > cut for _, run in runs) else None
 
 
 def _comparable(history: History, run: RunResult, cut: int | None) -> list[Checkpoint]:
     checkpoints, recipe = history.checkpoints[run.seed], history.experiment.recipe
     # A run that was cut short has one more checkpoint there, which is one more chance than a longer run has.
-    was_cut_short = run.status != "finished" or run.steps >= recipe.budget
+    was_cut_short = run.status != "finished" or recipe.is_spent_by(run)
     if cut is not None and was_cut_short and checkpoints[1:] and checkpoints[-1].step < next_due(checkpoints[-2].step):
         checkpoints = checkpoints[:-1]
     if isinstance(history.experiment, Imported):  # Without its policy, a pass is only a claim.

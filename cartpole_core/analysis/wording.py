@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from cartpole_core.agents.registry import BUILT_IN, agent_title, get_agent
 from cartpole_core.errors import LabError
-from cartpole_core.experiments.recipes import BUDGET, FIRST_SEED, JUDGE, SEEDS, UNTIL_SOLVED, Recipe
+from cartpole_core.experiments.recipes import BUDGET, EPISODE_BUDGET, FIRST_SEED, JUDGE, SEEDS, UNTIL_SOLVED, Recipe
 from cartpole_core.jobs.setups import Setup, choices_in
 from cartpole_core.settings import Setting, Value, fields, plain, show
 from cartpole_core.world.practice import EPISODE_STEPS
@@ -61,7 +61,6 @@ def why_it_cannot(recipe: Recipe) -> str | None:
 def _every_choice(setup: Setup) -> list[str]:
     recipe = setup.recipe
     rest: dict[Setting, Value] = {
-        BUDGET: recipe.budget,
         SEEDS: len(setup.seeds),
         FIRST_SEED: setup.seeds[0],
         UNTIL_SOLVED: recipe.until_solved,
@@ -72,6 +71,7 @@ def _every_choice(setup: Setup) -> list[str]:
         *_labelled(settings_of(recipe.agent), recipe.settings),
         *_practice_choices(recipe),
         *_labelled(fields(Physics), plain(recipe.task.physics)),
+        *(f"{each.label} {value_text(recipe.budgets.get(each.name, 'none'))}" for each in (BUDGET, EPISODE_BUDGET)),
         *(f"{setting.label} {value_text(value)}" for setting, value in rest.items()),
     ]
 
@@ -95,7 +95,7 @@ def setup_in_words(setup: Setup) -> str:
         practice_in_words(recipe),
         f"judged {recipe.judge}" if "judge" in choices else "",
         "stopping when solved" if recipe.until_solved else "",
-        f"{recipe.budget:,} steps",
+        recipe.budget_in_words,
         f"seeds {setup.seeds[0]} to {setup.seeds[-1]}",
     ]
     return ", ".join(filter(None, words))

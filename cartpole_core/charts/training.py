@@ -47,7 +47,7 @@ def _ghost(previous: History, called: str, x_axis: Axis, window: int) -> list[Tr
 
 def _room_to_grow(history: History) -> Trace:
     """An unseen point ahead of the curve, so that it grows rightwards. A set range would undo zoom."""
-    reached, room = max(run.steps for run in history.experiment.runs), history.experiment.recipe.budget
+    reached, room = max(run.steps for run in history.experiment.runs), history.experiment.recipe.most_steps
     while room / 4 > max(reached, 1000):
         room //= 4
     return line("Room", [room], [0], "rgba(0,0,0,0)", showlegend=False, hoverinfo="skip")

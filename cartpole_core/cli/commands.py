@@ -12,6 +12,7 @@ from cartpole_core.analysis.verdict import count
 from cartpole_core.cli.printing import print_experiment, print_json, print_notes, print_table, progress_bar, say
 from cartpole_core.errors import LabError
 from cartpole_core.experiments.kinds import Experiment, Sweep
+from cartpole_core.program import program
 from cartpole_core.settings import plain, show
 from cartpole_core.store import open_store
 from cartpole_core.sweeps.outcome import sweep_document
@@ -37,8 +38,8 @@ def _reward(words: list[Any]) -> dict[str, Any]:
 
 
 def _training(options: Namespace) -> dict[str, Any]:
-    same = ("preset", "task", "seed", "seeds", "steps", "until_solved", "judge", "episode_steps", "name", "workers")
-    return {name: getattr(options, name) for name in same} | {
+    same = ("preset", "task", "seed", "seeds", "steps", "episodes", "until_solved", "judge", "episode_steps")
+    return {name: getattr(options, name) for name in (*same, "name", "workers")} | {
         "settings": _named(options.set),
         "physics": _named(options.physics),
         "reward": _reward(options.reward),
@@ -88,7 +89,7 @@ def _resume(options: Namespace) -> int:
     from cartpole_core.jobs.continuing import why_not_continued
 
     with progress_bar() as on_progress:
-        given = {name: getattr(options, name) for name in ("steps", "scheduler", "workers")}
+        given = {name: getattr(options, name) for name in ("steps", "episodes", "scheduler", "workers")}
         experiment = api.resume(options.id, **given, on_progress=on_progress)
     if experiment.id != options.id:
         print(
@@ -125,14 +126,18 @@ def _delete(options: Namespace) -> None:
     say(f"Erased {what}." if options.erase else f"Moved {what} to the bin. The Compare page can restore from it.")
 
 
+def _report_check(options: Namespace, key: str, holds: bool, sentence: str) -> int:
+    if options.json:
+        print_json({key: holds, "sentence": sentence})
+    else:
+        say(sentence)
+    return 0 if holds else FAILED
+
+
 def _check(options: Namespace) -> int:
     with progress_bar() as on_progress:
         matched, sentence = api.check(options.id, on_progress)
-    if options.json:
-        print_json({"matched": matched, "sentence": sentence})
-    else:
-        say(sentence)
-    return 0 if matched else FAILED
+    return _report_check(options, "matched", matched, sentence)
 
 
 def _export(options: Namespace) -> None:
@@ -198,11 +203,23 @@ def _sweep(options: Namespace) -> int:
 
 def _new_agent(options: Namespace) -> None:
     from cartpole_core.agents.registry import new_agent
+    from cartpole_core.agents.yours.exercises import EXERCISES
 
-    say(f"Wrote {new_agent(options.key)}")
-    say("It already learns. Edit it as you like: each Train reads the file afresh.")
-    say(f"  In a terminal:    cartpole-lab train {options.key}")
+    say(f"Wrote {new_agent(options.key, options.twin, options.exercise)}")
+    if options.exercise:
+        say(f"Write these functions, as their docstrings say: {', '.join(EXERCISES[options.twin].cases)}.")
+    else:
+        say("It already learns. Edit it as you like: each Train reads the file afresh.")
+    if options.twin:
+        say(f"  To check it:      {program()} check-agent {options.key}")
+    say(f"  In a terminal:    {program()} train {options.key}")
     say(f"  In the dashboard: http://127.0.0.1:8501/compare?race={options.key}")
+
+
+def _check_agent(options: Namespace) -> int:
+    with progress_bar() as on_progress:
+        passed, sentence = api.check_agent(options.key, on_progress)
+    return _report_check(options, "passed", passed, sentence)
 
 
 def _challenges(options: Namespace) -> None:
@@ -236,4 +253,5 @@ COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "sweep": _sweep,
     "challenges": _challenges,
     "new-agent": _new_agent,
+    "check-agent": _check_agent,
 }

@@ -59,6 +59,7 @@ def _training_options(command: argparse.ArgumentParser) -> None:
     add("--seed", default=0, metavar="FIRST", help="default: 0")
     add("--seeds", default=10, metavar="COUNT", help="default: 10")
     add("--steps", metavar="N", help="each run's budget; default: the agent's or the preset's")
+    add("--episodes", metavar="N", help="a budget in episodes; with --steps too, a run ends at whichever comes first")
     add("--until-solved", action="store_true", help="end each run when it first passes validation")
     add("--judge", metavar="sampled|greedy", help="how validation and test play; default: sampled if it learns chances")
     add("--name", metavar="TEXT")
@@ -107,6 +108,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     resume = command("resume", "finish a stopped experiment or sweep, or train longer", takes_id=True)
     resume.add_argument("--steps", metavar="N", help="a larger budget")
+    resume.add_argument("--episodes", metavar="N", help="the same, for one that is counted in episodes")
     _workers_option(resume)
     _scheduler_option(resume, default=argparse.SUPPRESS)
     command("check", "rerun an experiment, and say whether it matched", takes_id=True)
@@ -157,5 +159,9 @@ def make_parser() -> argparse.ArgumentParser:
     _scheduler_option(sweep, default=argparse.SUPPRESS)
 
     command("challenges", "list the challenges")
-    command("new-agent", "write a working agent of your own to edit", has_json=False).add_argument("key", metavar="KEY")
+    add = command("new-agent", "write a working agent of your own to edit", has_json=False).add_argument
+    add("key", metavar="KEY")
+    add("--from", dest="twin", metavar="AGENT", help="in plain NumPy: hill-climb, cem, q-table, reinforce, dqn or ppo")
+    add("--exercise", action="store_true", help="with --from: leave its key functions for you to write")
+    command("check-agent", "say whether an agent from `new-agent --from` is right").add_argument("key", metavar="KEY")
     return parser

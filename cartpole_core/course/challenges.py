@@ -120,7 +120,7 @@ def _check_rules(challenge: Challenge) -> None:
     recipe = challenge.setup_of(challenge.first_link).recipe
     if challenge.measure not in MEASURES:
         raise unknown("measure", challenge.measure, MEASURES)
-    if fixed := challenge.start.keys() & {"seed", "seeds", "steps"}:
+    if fixed := challenge.start.keys() & {"seed", "seeds", "steps", "episodes"}:
         raise LabError(f"start cannot have {min(fixed)}: the seeds are drawn fresh, and the steps are the budget.")
     parts = ["agent", "preset", "judge", "episode_steps", *(SET + name for name in get_agent(recipe.agent).fields)]
     parts += [*(REWARD + name for name in Reward._fields), *(RANDOMISE + name for name in VARIABLE_PHYSICS)]

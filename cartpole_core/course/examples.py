@@ -82,17 +82,16 @@ def _q_table_update() -> Worked:
 
 @one_blas_thread()
 def _reinforce_update() -> Worked:
-    settings = reinforce.Settings(hidden_size=16, learning_rate=0.02)
+    settings = reinforce.Settings(hidden_size=16, learning_rate=0.02, batch_episodes=1)
     net = net_of(new_network(settings, Task(), 1, xavier, np.random.default_rng(0)), Task().max_steps)
     policy, before = make_trainable(net, has_biases=settings.use_biases), snapshot(net, "logits")
     episode = record(before, Task(), Start.new(0, 0).stream, sample=True)
-    batch = reinforce.new_batch(1, episode.length)._replace(
+    batch = reinforce.new_batch(settings, episode.length)._replace(
         observations=episode.observations, actions=episode.actions, rewards=episode.rewards
     )
-    batch.starts[1], returns = episode.length, np.zeros(episode.length)
-    reinforce.discounted_returns(episode.rewards, settings.discount, returns)
-    reinforce.set_returns(batch, settings)
-    reinforce.add_gradient(np.arange(1), policy, batch)
+    batch.starts[1] = episode.length
+    reinforce.set_advantages(batch, 1, settings)
+    reinforce.add_gradient(np.arange(1), policy, batch, settings.equal_episodes)
     adam_step(policy, settings.learning_rate, 1.0)
 
     old, new = (right_chances(policy, episode.observations) for policy in (before, snapshot(net, "logits")))
@@ -101,14 +100,14 @@ def _reinforce_update() -> Worked:
         [
             str(k + 1),
             SIDES[episode.actions[k]],
-            f"{returns[k]:.2f}",
-            f"{batch.returns[k]:+.2f}",
+            f"{batch.returns[k]:.2f}",
+            f"{batch.advantages[k]:+.2f}",
             f"{old[k]:.3f}",
             f"{new[k]:.3f}",
         ]
         for k in (0, 1, 2, episode.length - 3, episode.length - 2, episode.length - 1)
     ]
-    gain = float(np.mean((np.log(new) - np.log(old)) * batch.returns))
+    gain = float(np.mean((np.log(new) - np.log(old)) * batch.advantages[: episode.length]))
     return Worked(
         f"An untrained network played one episode of {episode.length} steps. Here are its first and last three, "
         "and one update from that episode alone.",

@@ -14,7 +14,7 @@ from cartpole_core.errors import LabError
 from cartpole_core.exchange.archives import open_archive, read_array
 from cartpole_core.exchange.retesting import retested
 from cartpole_core.experiments.kinds import Arrival, Experiment, checked_text, with_details
-from cartpole_core.experiments.recipes import GREEDY, SAMPLED, Recipe
+from cartpole_core.experiments.recipes import EPISODE_BUDGET, GREEDY, SAMPLED, Recipe
 from cartpole_core.experiments.records import EPISODE, LIVE, Checkpoint, RunResult, Status, Update
 from cartpole_core.limits import MAX_FILE_BYTES, MAX_SEEDS, MAX_STEPS, MAX_UNPACKED_BYTES
 from cartpole_core.policies.forms import from_bytes
@@ -121,6 +121,7 @@ def _arrival(archive: zipfile.ZipFile, number: int, document: dict[str, Any], is
         build(Reward, _mapping(document["reward"], float), "term of the reward called"),
         checked_ranges(document["randomise"]),
         None if document["episode_steps"] is None else int(EPISODE_STEPS.check(document["episode_steps"])),
+        None if document["episode_budget"] is None else int(EPISODE_BUDGET.check(document["episode_budget"])),
     )
     _require(recipe.judge in (SAMPLED, GREEDY), "its judge is neither sampled nor greedy")
     seeds = [_typed(run["seed"], int, "seed") for run in document["runs"]]

@@ -13,7 +13,18 @@ from cartpole_core.settings import show
 
 SET, PHYSICS, REWARD, RANDOMISE = "set.", "physics.", "reward.", "randomise."
 _PREFIXES = {"settings": SET, "physics": PHYSICS, "reward": REWARD, "randomise": RANDOMISE}
-_PLAIN_KEYS = ("agent", "preset", "task", "steps", "until_solved", "judge", "episode_steps", "seed", "seeds")
+_PLAIN_KEYS = (
+    "agent",
+    "preset",
+    "task",
+    "steps",
+    "episodes",
+    "until_solved",
+    "judge",
+    "episode_steps",
+    "seed",
+    "seeds",
+)
 
 
 def setup_from(link: Mapping[str, object]) -> Setup:
@@ -37,6 +48,7 @@ def setup_from(link: Mapping[str, object]) -> Setup:
         under(REWARD),
         under(RANDOMISE),
         link.get("episode_steps"),
+        link.get("episodes"),
     )
     return Setup(recipe, seed_range(link.get("seed", FIRST_SEED.default), link.get("seeds", SEEDS.default)))
 
@@ -73,7 +85,7 @@ def link_of(setup: Setup) -> dict[str, str]:
 
 def parts_of(recipe: Recipe) -> dict[str, object]:
     """Every part of a recipe under its name in an address, changed or not. A preset is only a label."""
-    whole: dict[str, Any] = recipe.to_json() | {"steps": recipe.budget}
+    whole: dict[str, Any] = recipe.to_json() | {"steps": recipe.budget, "episodes": recipe.episode_budget}
     under = {prefix + name: value for part, prefix in _PREFIXES.items() for name, value in whole[part].items()}
     return {name: whole[name] for name in _PLAIN_KEYS if name in whole and name != "preset"} | under
 

@@ -31,7 +31,7 @@ def _about(experiment: Experiment) -> str:
         "agent": recipe.agent,
         "task": recipe.task.name,
         "judge": recipe.judge,
-        "budget": recipe.budget,
+        "budget": recipe.budget_in_words,
     }
     facts |= {
         "seeds": f"{experiment.seeds[0]} to {experiment.seeds[-1]}",

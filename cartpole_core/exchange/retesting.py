@@ -98,6 +98,8 @@ class _Inspector:
             episodes["step"] > result.steps
         ).any():
             yield "has a checkpoint or an episode past its last step"
+        if result.episodes > (self._recipe.episode_budget or math.inf):
+            yield "has more episodes than its budget"
         if (agent := BUILT_IN.get(self._recipe.agent)) and agent.fixed_policy:
             spelled_out = to_bytes(agent.fixed_policy(build(agent.settings, self._recipe.settings)))
             if any(policy != spelled_out for policy in self._run.policies.values()):

@@ -72,10 +72,11 @@ def score_of(recipe: Recipe, update: Update) -> Score:
     """A run that failed scores nothing. One that ended early holds its last score to the budget."""
     if update.result.status == "failed" or not update.checkpoints:
         return Score(None, 0.0, 0.0, True)
-    steps, scores = curve_of(update)
+    spent, scores = np.array(
+        [(recipe.share_spent(each.step, each.episode), each.score) for each in update.checkpoints]
+    ).T
     passed_at, best = first_pass(recipe.task, update.checkpoints), best_checkpoint(update.checkpoints)
-    grid = np.concatenate([[0], steps[steps < recipe.budget], [recipe.budget]])
-    area = np.trapezoid(np.interp(grid, steps, scores), grid) / recipe.budget
+    area = np.trapezoid([scores[0], *scores, scores[-1]], np.minimum([0, *spent, 1], 1))
     return Score(passed_at, best.score, round(float(area), 6), False)
 
 

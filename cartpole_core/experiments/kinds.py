@@ -181,14 +181,14 @@ class Sweep(Experiment):
         return asdict(self.plan)
 
     def mean_of(self, cell: Cell) -> float | None:
-        return cell.mean(self.plan.objective, self.recipe.budget)
+        return cell.mean(self.plan.objective, self.recipe.most_steps)
 
     def ranked(self, cells: Iterable[Cell]) -> list[Cell]:
         """Cells with results, the best first. Area breaks ties, which are common at the ceiling."""
 
         def merit(cell: Cell) -> tuple[float, float]:
             sign = OBJECTIVES[self.plan.objective].sign
-            return sign * (self.mean_of(cell) or 0), cell.mean("area", self.recipe.budget) or 0
+            return sign * (self.mean_of(cell) or 0), cell.mean("area", self.recipe.most_steps) or 0
 
         return sorted((cell for cell in cells if cell.scores), key=merit, reverse=True)
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cartpole_core.limits import MAX_FIRST_SEED, MAX_SEEDS, MAX_STEPS
+from cartpole_core.experiments.records import RunResult
+from cartpole_core.limits import MAX_EPISODES, MAX_FIRST_SEED, MAX_SEEDS, MAX_STEPS
 from cartpole_core.settings import Setting, Values, plain, show
 from cartpole_core.world.practice import Practice
 from cartpole_core.world.rewards import Reward
@@ -27,6 +28,12 @@ BUDGET = Setting(
     "A longer budget extends the same curve.",
     1, MAX_STEPS, log=True, name="steps", kind=int,
 )
+EPISODE_BUDGET = Setting(
+    "Budget (episodes)",
+    "How many episodes each seed may learn from. A batch that ends past it does not count. "
+    "Seeds whose episodes last longer get more steps.",
+    1, MAX_EPISODES, log=True, name="episodes", kind=int, default=500,
+)
 UNTIL_SOLVED = Setting(
     "Stop when solved", "Ends each seed at its first checkpoint that passes validation.",
     name="until_solved", kind=bool, default=False,
@@ -45,7 +52,7 @@ class Recipe:
     agent: str
     settings: Values = field(default_factory=dict)
     task: Task = field(default_factory=Task)
-    budget: int = 0
+    budget: int = 0  # in steps
     until_solved: bool = False
     preset: str | None = None  # only a label: `settings` is complete
     judge: str = GREEDY
@@ -53,10 +60,33 @@ class Recipe:
     reward: Reward = field(default_factory=lambda: Task().reward)
     randomise: Ranges = ()
     episode_steps: int | None = None  # None is the task's own.
+    episode_budget: int | None = None  # A run ends at whichever budget it reaches first.
 
     @property
     def practice(self) -> Practice:
         return Practice(self.task.name, self.task.physics, self.reward, self.randomise, self.episode_steps)
+
+    @property
+    def budgets(self) -> dict[str, int]:
+        """As the arguments of `train`. Episodes alone leave the steps at their limit."""
+        if self.episode_budget is None:
+            return {"steps": self.budget}
+        return ({"steps": self.budget} if self.budget < MAX_STEPS else {}) | {"episodes": self.episode_budget}
+
+    @property
+    def budget_in_words(self) -> str:
+        return " or ".join(f"{amount:,} {unit[: -1 if amount == 1 else None]}" for unit, amount in self.budgets.items())
+
+    @property
+    def most_steps(self) -> int:
+        """What the budget comes to if every episode lasts to the time limit."""
+        return min(self.budget, (self.episode_budget or MAX_STEPS) * self.practice.max_steps)
+
+    def share_spent(self, steps: int, episodes: int) -> float:
+        return max(steps / self.budget, episodes / self.episode_budget if self.episode_budget else 0)
+
+    def is_spent_by(self, run: RunResult) -> bool:
+        return self.share_spent(run.steps, run.episodes) >= 1
 
     @property
     def samples(self) -> bool:
@@ -75,6 +105,7 @@ class Recipe:
             "task": self.task.name,
             "physics": plain(self.task.physics),
             "budget": self.budget,
+            "episode_budget": self.episode_budget,
             "until_solved": self.until_solved,
             "judge": self.judge,
             "reward": plain(self.reward),
@@ -87,7 +118,7 @@ class Recipe:
         task = Task(data["task"], Physics(**data["physics"]))
         rest = (data[key] for key in ("budget", "until_solved", "preset", "judge"))
         ranges = tuple((name, low, high) for name, (low, high) in data["randomise"].items())
-        practice = Reward(**data["reward"]), ranges, data["episode_steps"]
+        practice = Reward(**data["reward"]), ranges, data["episode_steps"], data["episode_budget"]
         return cls(data["agent"], data["settings"], task, *rest, *practice)  # type: ignore[call-arg]
 
 
@@ -108,7 +139,7 @@ def differences(recipe: Recipe, usual: Recipe) -> dict[str, Any]:
         },
         "randomise": {name: tuple(ends) for name, *ends in recipe.randomise},
         "episode_steps": recipe.episode_steps,
-        "steps": recipe.budget != usual.budget and recipe.budget,
+        **(recipe.budgets if recipe.budgets != usual.budgets else {}),
         "until_solved": recipe.until_solved,
         "judge": recipe.judge != usual.judge and recipe.judge,
     }

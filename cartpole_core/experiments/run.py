@@ -60,6 +60,10 @@ class Run:
         return self.status not in LIVE
 
     @property
+    def episodes(self) -> int:
+        return self._journal.episode_count
+
+    @property
     def checkpoints(self) -> list[Checkpoint]:
         return self._journal.whole.checkpoints
 
@@ -112,7 +116,7 @@ class Run:
             self._seconds += (progress.seconds if progress else 0) - (work_clock() - asked)
         if progress is None:
             return False
-        budget = self.recipe.budget
+        budget = self._where_the_budget_ends(progress.episodes)
         if progress.steps > budget and agent.fixed_policy is None:
             # What this chunk learned, it learned from more steps than it was given.
             self.steps = budget
@@ -125,6 +129,11 @@ class Run:
                 return True
         return self.steps >= budget
 
+    def _where_the_budget_ends(self, episodes: np.ndarray) -> int:
+        """A budget in episodes becomes one in steps, once its last episode has ended."""
+        left = (self.recipe.episode_budget or math.inf) - self.episodes
+        return min(self.recipe.budget, int(episodes[int(left) - 1, 0])) if left <= len(episodes) else self.recipe.budget
+
     def _record(self, progress: Progress) -> None:
         self.steps, policy = progress.steps, progress.policy
         self._journal.add_episodes(progress.episodes)
@@ -136,7 +145,7 @@ class Run:
             return
         if self.recipe.samples and not has_chances(policy):
             raise LabError("Its policy's scores are not logits, so it has no chances to sample. Judge it greedily.")
-        self._latest = _Moment(self.steps, self._journal.episode_count, policy, dict(progress.diagnostics))
+        self._latest = _Moment(self.steps, self.episodes, policy, dict(progress.diagnostics))
 
     def _checkpoint(self, moment: _Moment) -> None:
         (step, episodes, policy, diagnostics), task = moment, self.recipe.task

@@ -23,7 +23,7 @@ _starting = threading.Lock()  # Two visitors may click at once.
 
 
 def _pair_key(pair: Sequence[Experiment]) -> str:
-    return " ".join(sorted(f"{each.id}:{each.recipe.budget}" for each in pair))
+    return " ".join(sorted(f"{each.id}:{each.recipe.most_steps}" for each in pair))
 
 
 def confirmation_of(pair: Sequence[Experiment]) -> list[Experiment]:
@@ -35,7 +35,7 @@ def is_confirmation(experiment: Experiment) -> bool:
 
 
 def is_unfinished(experiment: Experiment) -> bool:
-    return bool(unfinished_runs(experiment, experiment.recipe.budget))
+    return bool(unfinished_runs(experiment))
 
 
 def check_confirmable(pair: Sequence[Experiment]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from cartpole_core.errors import LabError
 from cartpole_core.experiments.journal import is_continued_by
 from cartpole_core.experiments.kinds import Experiment, Trained, require_policies
-from cartpole_core.experiments.recipes import BUDGET
+from cartpole_core.experiments.recipes import BUDGET, EPISODE_BUDGET, Recipe
 from cartpole_core.experiments.records import RunResult, Update
 from cartpole_core.experiments.run import Run
 from cartpole_core.experiments.versions import changed_versions
@@ -17,12 +17,13 @@ from cartpole_core.jobs.training import Training, start
 from cartpole_core.store import Store, open_store
 
 
-def unfinished_runs(experiment: Experiment, budget: int) -> list[RunResult]:
-    """The runs that `budget` would take further. One that ended by itself would end there again."""
+def unfinished_runs(experiment: Experiment, longer: Recipe | None = None) -> list[RunResult]:
+    """The runs that its budget, or a `longer` one, would take further. One that ended by itself would do so again."""
+    recipe, longer = experiment.recipe, longer or experiment.recipe
     return [
         run
         for run in experiment.runs
-        if run.was_cut_off or (run.status == "finished" and experiment.recipe.budget <= run.steps < budget)
+        if run.was_cut_off or (run.status == "finished" and recipe.is_spent_by(run) and not longer.is_spent_by(run))
     ]
 
 
@@ -36,8 +37,24 @@ def why_not_continued(experiment: Experiment) -> str | None:
     return None
 
 
-def go_on(experiment_id: str, steps: object = None, *, watch: bool = False, pool: Pool | None = None) -> StoredJob:
-    """Resumes a stopped experiment, or with `steps` trains it to that larger budget.
+def lengthened(recipe: Recipe, steps: object = None, episodes: object = None) -> Recipe:
+    """With larger budgets, in the units that it has."""
+    budgets = recipe.budgets
+    for setting, wanted in ((BUDGET, steps), (EPISODE_BUDGET, episodes)):
+        if wanted is None:
+            continue
+        if setting.name not in budgets:
+            raise LabError(f"Its budget is {recipe.budget_in_words}, so give more of those, and not {setting.name}.")
+        if (amount := int(setting.check(wanted))) < budgets[setting.name]:
+            raise LabError(f"{setting.name} must be at least the present budget, {budgets[setting.name]:,}.")
+        budgets[setting.name] = amount
+    return replace(recipe, budget=budgets.get("steps", recipe.budget), episode_budget=budgets.get("episodes"))
+
+
+def go_on(
+    experiment_id: str, steps: object = None, episodes: object = None, *, watch: bool = False, pool: Pool | None = None
+) -> StoredJob:
+    """Resumes a stopped experiment, or with `steps` or `episodes` trains it to that larger budget.
 
     Where the curve would not be the same one, it becomes a new experiment.
     """
@@ -45,19 +62,16 @@ def go_on(experiment_id: str, steps: object = None, *, watch: bool = False, pool
     experiment = require_policies(store.experiments.get(experiment_id))
     if experiment.deleted:
         raise LabError(f"Experiment {experiment_id} is in the bin. Restore it first.")
-    budget = experiment.recipe.budget if steps is None else int(BUDGET.check(steps))
-    if budget < experiment.recipe.budget:
-        raise LabError(f"steps must be at least the present budget, {experiment.recipe.budget:,}.")
-    recipe = replace(experiment.recipe, budget=budget)
+    recipe = lengthened(experiment.recipe, steps, episodes)
     if why_not_continued(experiment):
         return start(checked_again(recipe), experiment.seeds, experiment.name, watch=watch, pool=pool)
 
     with store.liveness.claiming(experiment_id):
         experiment = require_policies(store.experiments.get(experiment_id))
-        runs = unfinished_runs(experiment, budget)
+        runs = unfinished_runs(experiment, recipe)
         if not runs:
             raise LabError("Every run has reached its end, so there is nothing to go on with.")
-        job = Continuation(store, experiment, runs, budget, watch)
+        job = Continuation(store, experiment, runs, recipe, watch)
         queued = tuple(run._replace(status="queued") for run in runs)
         reopened = Trained(experiment.name, recipe, queued, id=experiment_id, confirms=experiment.confirms)
         store.liveness.reopen(reopened)  # An import's retest is of the results that it came with, so it goes.
@@ -68,8 +82,10 @@ def go_on(experiment_id: str, steps: object = None, *, watch: bool = False, pool
 class Continuation(Training):
     """Recomputes stored runs from step 0 to take them further. Each must first come out as it is stored."""
 
-    def __init__(self, store: Store, before: Experiment, runs: Sequence[RunResult], budget: int, watch: bool) -> None:
-        super().__init__(store, replace(before, recipe=replace(before.recipe, budget=budget), runs=tuple(runs)), watch)
+    def __init__(
+        self, store: Store, before: Experiment, runs: Sequence[RunResult], recipe: Recipe, watch: bool
+    ) -> None:
+        super().__init__(store, replace(before, recipe=recipe, runs=tuple(runs)), watch)
         self._before, self._has_written = before, False
         self._all_failed = len(runs) == len(before.runs)
         self._to_overtake = {run.seed: run.steps for run in runs if run.steps}

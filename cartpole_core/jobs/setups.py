@@ -11,6 +11,7 @@ from cartpole_core.agents.registry import get_agent
 from cartpole_core.errors import LabError, unknown
 from cartpole_core.experiments.recipes import (
     BUDGET,
+    EPISODE_BUDGET,
     GREEDY,
     JUDGE,
     SAMPLED,
@@ -20,6 +21,7 @@ from cartpole_core.experiments.recipes import (
     in_words,
 )
 from cartpole_core.home import home
+from cartpole_core.limits import MAX_STEPS
 from cartpole_core.settings import Values, build, check_all, plain
 from cartpole_core.store import open_store
 from cartpole_core.world.practice import EPISODE_STEPS, checked_ranges, checked_reward
@@ -33,7 +35,7 @@ class Setup(NamedTuple):
     seeds: Sequence[int]
 
 
-def _saved(agent: Agent) -> dict[str, tuple[Values, int]]:
+def _saved(agent: Agent) -> dict[str, tuple[Values, int, int | None]]:
     return open_store().presets.of(agent.key) if home().is_dir() else {}  # Listing the agents should create nothing.
 
 
@@ -49,8 +51,8 @@ def preset_of(agent: Agent, name: str | None, task: str = "v1") -> Preset:
         return agent.presets[name]._replace(budget=agent.presets[name].budget or agent.budget)
     if name not in (saved := _saved(agent)):
         raise unknown(f"{agent.key} preset", name, [DEFAULT_PRESET, *agent.presets, *saved])
-    settings, budget = saved[name]
-    return Preset("Saved from a sweep.", build(agent.settings, settings), budget)
+    settings, *budgets = saved[name]
+    return Preset("Saved from a sweep.", build(agent.settings, settings), *budgets)
 
 
 def save_preset(agent: Agent, name: str, recipe: Recipe) -> None:
@@ -74,6 +76,14 @@ def _checked_judge(agent: Agent, judge: object) -> str:
     return checked
 
 
+def _checked_budgets(start: Preset, steps: object, episodes: object) -> tuple[int, int | None]:
+    """Giving either sets aside both of the preset's."""
+    if steps is None and episodes is None:
+        steps, episodes = start.budget, start.episode_budget
+    most_steps = MAX_STEPS if steps is None else int(BUDGET.check(steps))
+    return most_steps, None if episodes is None else int(EPISODE_BUDGET.check(episodes))
+
+
 def make_recipe(
     agent: str,
     preset: str | None = None,
@@ -86,6 +96,7 @@ def make_recipe(
     reward: Mapping[str, object] | str | None = None,
     randomise: Mapping[str, object] | None = None,
     episode_steps: object = None,
+    episodes: object = None,
 ) -> Recipe:
     learner = get_agent(agent)
     if learner.problem:
@@ -93,19 +104,23 @@ def make_recipe(
     judged = Task.checked(task, physics)
     if learner.fixed_policy and randomise:
         raise LabError(f"{agent} does not train, so there is nothing to randomise. A stress map varies its physics.")
+    if learner.fixed_policy and episodes is not None:
+        raise LabError(f"{agent} does not train, so it takes no budget in episodes.")
     start = preset_of(learner, preset, task)
+    budget, episode_budget = _checked_budgets(start, steps, episodes)
     length = judged.max_steps if episode_steps is None else int(EPISODE_STEPS.check(episode_steps))
     return Recipe(
         agent,
         check_all(learner.fields, {**plain(start.settings), **(settings or {})}, f"{agent} setting"),
         judged,
-        int(BUDGET.check(start.budget if steps is None else steps)),
+        budget,
         bool(UNTIL_SOLVED.check(until_solved)),
         None if preset == DEFAULT_PRESET else preset,
         _checked_judge(learner, judge),
         checked_reward(judged, reward),
         checked_ranges(randomise),
         None if length == judged.max_steps else length,
+        episode_budget,
     )
 
 
@@ -128,6 +143,8 @@ def choices_in(recipe: Recipe) -> dict[str, Any]:
 
 
 def default_name(recipe: Recipe) -> str:
-    choices = {name: value for name, value in choices_in(recipe).items() if name not in ("steps", "until_solved")}
+    choices = {
+        name: value for name, value in choices_in(recipe).items() if name not in ("steps", "episodes", "until_solved")
+    }
     words, most = in_words(choices), 3 + len(choices.keys() & {"preset", "task"})
     return " ".join([recipe.agent, *words[:most], *["…"] * (len(words) > most)])

@@ -131,11 +131,20 @@ class Headway(NamedTuple):
     catching_up: tuple[int, int] | None = None
 
 
+def _expected_steps(recipe: Recipe, runs: Sequence[RunResult]) -> float:
+    """Of a whole run. A budget in episodes is reckoned at their mean length so far."""
+    episodes = sum(run.episodes for run in runs)
+    if not (recipe.episode_budget and episodes):
+        return recipe.most_steps
+    return min(recipe.budget, recipe.episode_budget * sum(run.steps for run in runs) / episodes)
+
+
 def progress_of(experiment: Experiment) -> Headway:
     """An estimate from the runs' own time, this job's share of the workers, and any pacing."""
-    runs, budget, pool = experiment.runs, experiment.recipe.budget, shared_pool()
+    runs, recipe, pool = experiment.runs, experiment.recipe, shared_pool()
     steps, seconds = sum(run.steps for run in runs), sum(run.seconds for run in runs)
-    going = [min(run.steps, budget) for run in runs if run.status in LIVE]
+    budget = _expected_steps(recipe, runs)
+    going = [budget * min(recipe.share_spent(run.steps, run.episodes), 1) for run in runs if run.status in LIVE]
     steps_left = budget * len(going) - sum(going)
     job, catching_up, to_repeat, waits = pool.job(experiment.id), None, 0, 0.0
     if isinstance(job, Training):

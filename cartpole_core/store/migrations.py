@@ -95,14 +95,22 @@ def details_to_2(details: dict[str, Any]) -> dict[str, Any]:
 
 
 def _settings_to_3(agent: str, settings: dict[str, Any]) -> dict[str, Any]:
-    return settings | {"use_bias": False} if agent == "cem" else settings
+    added: dict[str, dict[str, Any]] = {
+        "cem": {"use_bias": False},
+        "dqn": {"loss": "huber"},
+        "q-table": {"epsilon_decay": "linear", "epsilon_episodes": 100, "epsilon_factor": 0.99},
+        "reinforce": {"batch_steps": 1, "reward_to_go": True, "baseline": "none", "n_step": 0, "equal_episodes": True}
+        | {"value_rate": 0.01, "value_updates": 10},
+    }
+    return settings | added.get(agent, {})
 
 
 def recipe_to_3(recipe: dict[str, Any]) -> dict[str, Any]:
     """Every step paid 1, and training was on the task itself. This serves bundles too."""
     reward = {"alive": 1.0} | dict.fromkeys(("on_goal", "height", "lean", "distance", "speed", "fall"), 0.0)
     settings = _settings_to_3(recipe["agent"], recipe["settings"])
-    return recipe | {"settings": settings, "reward": reward, "randomise": {}, "episode_steps": None}
+    practice = {"reward": reward, "randomise": {}, "episode_steps": None}
+    return recipe | practice | {"settings": settings, "episode_budget": None}
 
 
 def _rewrite_presets(db: sqlite3.Connection, change: Callable[[str, dict[str, Any]], dict[str, Any]]) -> None:
@@ -138,6 +146,7 @@ def _to_2(db: sqlite3.Connection) -> None:
 def _to_3(db: sqlite3.Connection) -> None:
     _rewrite_json(db, "experiments", "recipe", recipe_to_3)
     _rewrite_presets(db, _settings_to_3)
+    db.execute("ALTER TABLE presets ADD COLUMN episode_budget INTEGER")
     db.execute("CREATE TABLE bests (challenge TEXT PRIMARY KEY, figure REAL NOT NULL, link TEXT NOT NULL)")
 
 

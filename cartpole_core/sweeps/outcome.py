@@ -29,7 +29,7 @@ def outcome_of(sweep: Sweep, cells: list[Cell]) -> Outcome | None:
         return None
     from cartpole_core.analysis.statistics import SIGNIFICANCE, chance_of_beating, rank_test  # slow to load
 
-    objective, budget = sweep.plan.objective, sweep.recipe.budget
+    objective, budget = sweep.plan.objective, sweep.recipe.most_steps
     finalists = sweep.ranked(cell for cell in cells if cell.stage != "search")
     winner, start = finalists[0], next(cell for cell in finalists if cell.stage == "start")
     results, seeds = open_store().sweeps.results(sweep.id, start.number), f"On {len(start.scores)} fresh seeds"

@@ -205,4 +205,4 @@ def _seconds_a_run(recipe_json: str) -> float:
     run.close()
     spent = work_clock() - began
     own = run.take_update().result.seconds
-    return spent if run.is_over else spent + own * (recipe.budget / max(run.steps, 1) - 1)
+    return spent if run.is_over else spent + own * (1 / recipe.share_spent(max(run.steps, 1), run.episodes) - 1)

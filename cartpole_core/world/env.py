@@ -26,7 +26,7 @@ class Env(NamedTuple):
     queue: np.ndarray  # [carts] delayed pushes
     totals: np.ndarray  # [carts, 2]: the episode's return and score so far
     steps: np.ndarray  # [1] steps taken by all carts, ever
-    logged: np.ndarray  # [1] episodes since the log was emptied, even those that it had no room for
+    logged: np.ndarray  # [2] episodes since the log was emptied, even those that it had no room for; and before
     log: np.ndarray  # [episodes, 3]: the step at which each ended, its return and its score
 
 
@@ -43,7 +43,7 @@ def make_env(task: Task, rng: np.random.Generator, carts: int = 1) -> Env:
         queue=np.zeros(carts, np.int64),
         totals=np.zeros((carts, 2)),
         steps=np.zeros(1, np.int64),
-        logged=np.zeros(1, np.int64),
+        logged=np.zeros(2, np.int64),
         log=np.empty((MAX_CHUNK_STEPS, 3)),
     )
     _start_all(env, rng)
@@ -58,8 +58,13 @@ def take_episodes(env: Env) -> np.ndarray:
             "The agent must yield its progress more often."
         )
     episodes = env.log[: env.logged[0]].copy()
-    env.logged[0] = 0
+    env.logged[:] = 0, env.logged[1] + len(episodes)
     return episodes
+
+
+def forget_episodes(env: Env) -> None:
+    """Empties the log of episodes that were not the agent's own. Their steps still count."""
+    env.logged[0] = 0
 
 
 _draw = small_kernel(draw)
@@ -119,3 +124,8 @@ def step(env: Env, cart: int, action: int, rng: np.random.Generator) -> tuple[fl
 def last_score(env: Env) -> float:
     """Of the episode that has just ended."""
     return env.log[min(env.logged[0], len(env.log)) - 1, SCORE]
+
+
+@small_kernel
+def episodes_ended(env: Env) -> int:
+    return env.logged[0] + env.logged[1]

@@ -7,15 +7,15 @@ from cartpole_core.experiments.kinds import Trained
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import RunResult
 from cartpole_core.jobs import confirming
-from cartpole_core.jobs.continuing import unfinished_runs
+from cartpole_core.jobs.continuing import lengthened, unfinished_runs
 from cartpole_core.jobs.setups import checked_again, choices_in, make_recipe
 
 
 def test_a_run_that_ended_by_itself_is_not_taken_further():
     ends = [("finished", 400), ("finished", 1000), ("failed", 400), ("stopped", 400), ("interrupted", 400)]
     experiment = Trained("", Recipe("cem", budget=1000), tuple(RunResult(seed, *end) for seed, end in enumerate(ends)))
-    assert [run.seed for run in unfinished_runs(experiment, 1000)] == [3, 4]
-    assert [run.seed for run in unfinished_runs(experiment, 2000)] == [1, 3, 4]
+    assert [run.seed for run in unfinished_runs(experiment)] == [3, 4]
+    assert [run.seed for run in unfinished_runs(experiment, lengthened(experiment.recipe, 2000))] == [1, 3, 4]
 
 
 def test_a_confirmation_does_not_speak_for_a_pair_that_was_trained_longer():

@@ -23,9 +23,21 @@ def td_error(reward: float, discount: float, next_value: float, terminated: bool
 
 
 @small_kernel
+def squared_error(value: float, target: float) -> tuple[float, float]:
+    """(value − target)², and its slope in the value."""
+    return (value - target) * (value - target), 2 * (value - target)
+
+
+@small_kernel
 def greedy_action(values: np.ndarray) -> int:
     """argmax over left (0) and right (1). A tie goes right."""
     return int(values[1] >= values[0])
+
+
+@small_kernel
+def epsilon_greedy(values: np.ndarray, epsilon: float, rng: np.random.Generator) -> int:
+    """Usually the action of the higher value, and with the chance ε a coin flip (Sutton and Barto's section 2.2)."""
+    return int(rng.random() < 0.5) if rng.random() < epsilon else greedy_action(values)
 
 
 def optimistic_value(optimism: float, best_reward: float, discount: float) -> float:

@@ -5,6 +5,7 @@ because only a process can be stopped in the middle of an endless loop.
 """
 
 import base64
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,29 @@ from typing import Any
 import numpy as np
 
 from cartpole_core.agents.contract import Learning, Progress
+from cartpole_core.agents.yours.calls import Answer, Call
 from cartpole_core.agents.yours.process import AgentProcess
 from cartpole_core.errors import LabError
 from cartpole_core.policies.forms import from_bytes
 from cartpole_core.settings import plain
 from cartpole_core.world.task import Task
+
+_CALLS_SECONDS = 10
+
+
+def _file(path: Path, source: bytes) -> dict[str, str]:
+    return {"path": str(path), "source": base64.b64encode(source).decode()}
+
+
+def call_in_child(path: Path, source: bytes, calls: Sequence[Call]) -> list[Answer]:
+    """What the file's functions give for some arguments."""
+    with closing(AgentProcess(path, _CALLS_SECONDS)) as child:
+        child.send(_file(path, source) | {"calls": calls})
+        while (message := child.receive()) is None:
+            pass
+    if message["error"]:
+        raise LabError(message["error"])
+    return [Answer(*each) for each in message["answers"]]
 
 
 def learn_in_child(path: Path, source: bytes, settings: Any, task: Task, rng: np.random.Generator) -> Learning:
@@ -25,8 +44,7 @@ def learn_in_child(path: Path, source: bytes, settings: Any, task: Task, rng: np
     with closing(AgentProcess(path)) as child:
         child.send(
             {
-                "path": str(path),
-                "source": base64.b64encode(source).decode(),
+                **_file(path, source),
                 "settings": plain(settings),
                 "task": task.name,
                 "physics": plain(task.physics),

@@ -20,6 +20,7 @@ import gymnasium
 import numpy as np
 
 from cartpole_core.agents.common.chunks import chunk_steps
+from cartpole_core.agents.yours.calls import answer_to
 from cartpole_core.agents.yours.wire import STILL_STEPPING
 from cartpole_core.errors import LabError
 from cartpole_core.policies.forms import Network, Policy, Table, to_bytes
@@ -46,8 +47,8 @@ class Reporter:
         self.began = self._last_sign = time.perf_counter()
         self._channel = channel
 
-    def send(self, is_last: bool = False, error: str | None = None) -> None:
-        message = {
+    def send(self, is_last: bool = False, error: str | None = None, **more: object) -> None:
+        message = more | {
             "steps": self.steps,
             "episodes": self.episodes,
             "diagnostics": self.diagnostics,
@@ -134,6 +135,18 @@ def _listen(orders: IO[str], channel: IO[bytes], reporter: Reporter) -> None:
     os._exit(1)
 
 
+def _load(job: dict[str, Any]) -> ModuleType:
+    module = sys.modules["your_agent"] = ModuleType("your_agent")
+    module.__file__ = job["path"]
+    exec(compile(base64.b64decode(job["source"]), job["path"], "exec"), vars(module))
+    return module
+
+
+def _answer(job: dict[str, Any], reporter: Reporter) -> None:
+    module = _load(job)
+    reporter.send(is_last=True, answers=[answer_to(module, *call) for call in job["calls"]])
+
+
 def _run(job: dict[str, Any], reporter: Reporter) -> None:
     env_rng, rng = np.random.default_rng(job["seed"]).spawn(2)
     random.seed(job["seed"])
@@ -145,9 +158,7 @@ def _run(job: dict[str, Any], reporter: Reporter) -> None:
     for space in (env.action_space, env.observation_space):
         space.seed(int(env_rng.integers(2**63)))
 
-    module = sys.modules["your_agent"] = ModuleType("your_agent")
-    module.__file__ = reporter.path
-    exec(compile(base64.b64decode(job["source"]), reporter.path, "exec"), vars(module))
+    module = _load(job)
     if not callable(getattr(module, "learn", None)):
         raise LabError("It has no function learn(env, settings, rng).")
     reporter.began = time.perf_counter()  # Imports are not learning.
@@ -181,7 +192,7 @@ def main() -> None:
     reporter = Reporter(job["path"], channel)
     threading.Thread(target=_listen, args=(orders, channel, reporter), daemon=True).start()
     try:
-        _run(job, reporter)
+        (_answer if "calls" in job else _run)(job, reporter)
     except BaseException as error:
         reporter.fail(traceback.walk_tb(error.__traceback__), _reason(error))
     os._exit(0)

@@ -14,6 +14,7 @@ from typing import Annotated, Any
 
 from cartpole_core.agents.contract import Agent
 from cartpole_core.agents.yours.adapter import learn_in_child
+from cartpole_core.agents.yours.exercises import exercise_of
 from cartpole_core.errors import LabError, unknown
 from cartpole_core.home import home
 from cartpole_core.limits import MAX_STEPS
@@ -22,6 +23,7 @@ from cartpole_core.settings import Setting
 _DEFAULT_BUDGET = 50_000
 _PARTS = ("default", "low", "high", "log", "choices", "label", "help")
 _UP_FRONT = 4
+_EXAMPLES = {"SETTINGS": '{"rate": {"default": 0.1, "low": 0, "high": 1}}', "BUDGET": "50_000", "FROM": '"dqn"'}
 
 
 def agents_folder() -> Path:
@@ -33,7 +35,14 @@ def agent_files() -> dict[str, Path]:
     return {path.stem: path for path in paths if path.is_file()}
 
 
-def write_starter(key: str) -> Path:
+def write_starter(key: str, twin: str | None = None, is_exercise: bool = False) -> Path:
+    """The starter or, with `twin`, that agent's textbook form."""
+    if twin is None and is_exercise:
+        raise LabError("An exercise needs its algorithm.", "Name it with --from, such as --from reinforce.")
+    if twin is None:
+        source = (files(__package__) / "starter.txt").read_text("utf-8")
+    else:
+        source = exercise_of(twin).blanked if is_exercise else exercise_of(twin).solution
     if not re.fullmatch(r"\w[\w-]{0,39}", key):
         raise LabError(f"An agent's key is up to 40 letters, digits, dashes and underscores, not {key[:60]!r}.")
     path = agents_folder() / f"{key}.py"
@@ -41,7 +50,7 @@ def write_starter(key: str) -> Path:
         raise LabError(f"{path} already exists. Edit it, or choose another key.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes((files(__package__) / "starter.txt").read_bytes())
+        path.write_text(source, "utf-8")
     except OSError as error:
         raise LabError(f"Cannot write {path}: {error.strerror}.") from error
     return path
@@ -49,15 +58,15 @@ def write_starter(key: str) -> Path:
 
 def read_agent(path: Path) -> Agent:
     try:
-        return _agent(path, path.read_bytes())
+        return agent_from(path, path.read_bytes())
     except OSError as error:
         raise LabError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 @lru_cache(maxsize=64)
-def _agent(path: Path, source: bytes) -> Agent:
+def agent_from(path: Path, source: bytes) -> Agent:
     summary, budget, settings, problem = "", _DEFAULT_BUDGET, {}, None
-    line = 1
+    line, exercise = 1, None
     try:
         module = ast.parse(source)
         summary = (ast.get_docstring(module) or "").partition("\n")[0]
@@ -66,6 +75,8 @@ def _agent(path: Path, source: bytes) -> Agent:
             if name == "BUDGET":
                 declared = Setting("", "", 1, MAX_STEPS, name=name, kind=int)
                 budget = int(declared.check(_literal(node, name, int | float)))
+            elif name == "FROM":
+                exercise = exercise_of(_literal(node, name, str))
             else:
                 settings = _literal(node, name, dict)
                 settings = {key: _setting(key, settings[key], place) for place, key in enumerate(settings)}
@@ -82,6 +93,8 @@ def _agent(path: Path, source: bytes) -> Agent:
         budget,
         your_source=source or b"\n",
         problem=problem,
+        twin=exercise.agent if exercise else None,
+        learns_chances=bool(exercise and exercise.learns_chances),
     )
 
 
@@ -90,7 +103,7 @@ def _constants(module: ast.Module) -> list[tuple[str, ast.expr]]:
     for node in module.body:
         if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            if isinstance(target, ast.Name) and target.id in ("SETTINGS", "BUDGET"):
+            if isinstance(target, ast.Name) and target.id in _EXAMPLES:
                 found.append((target.id, node.value))
     return found
 
@@ -101,8 +114,7 @@ def _literal(node: ast.expr, name: str, kind: Any) -> Any:
     except (ValueError, TypeError):
         value = None
     if not isinstance(value, kind):
-        example = '{"rate": {"default": 0.1, "low": 0, "high": 1}}' if kind is dict else "50_000"
-        raise LabError(f"{name} must be written out in plain values, like {name} = {example}.")
+        raise LabError(f"{name} must be written out in plain values, like {name} = {_EXAMPLES[name]}.")
     return value
 
 

@@ -16,7 +16,7 @@ from cartpole_core.ui.widgets.verdict import training_progress
 
 def _check_key(experiment: Experiment) -> str:
     """A check speaks only of the results that there were when it began."""
-    return f"check {experiment.id} {experiment.recipe.budget} {hash(experiment.runs)}"
+    return f"check {experiment.id} {experiment.recipe.budgets} {hash(experiment.runs)}"
 
 
 @st.cache_resource(max_entries=64, show_spinner=False)

@@ -23,9 +23,8 @@ def _button(view: TrainView, label: str, icon: str, do: Callable[[], None], help
 
 
 def _going_on_button(view: TrainView, experiment: Experiment) -> None:
-    budget = experiment.recipe.budget
-    is_unfinished = bool(continuing.unfinished_runs(experiment, budget))
-    target = budget if is_unfinished else view.longer_budget(experiment)
+    is_unfinished = bool(continuing.unfinished_runs(experiment))
+    target = experiment.recipe if is_unfinished else view.longer(experiment)
     if experiment.recipe.agent not in agent_keys() or not continuing.unfinished_runs(experiment, target):
         return
     if view.challenge and not is_unfinished:  # Its budget is fixed.
@@ -37,7 +36,7 @@ def _going_on_button(view: TrainView, experiment: Experiment) -> None:
     elif is_unfinished:
         _button(view, "Resume", "resume", go_on, "Takes the unfinished seeds to the end of their budget.")
     else:
-        _button(view, "Train longer", "more_time", go_on, f"Extends the same curve to {target:,} steps.")
+        _button(view, "Train longer", "more_time", go_on, f"Extends the same curve to {target.budget_in_words}.")
 
 
 def _run_buttons(view: TrainView, experiment: Experiment) -> None:

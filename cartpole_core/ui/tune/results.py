@@ -75,7 +75,7 @@ def _status(sweep: Sweep, cells: list[Cell]) -> None:
 
 
 def _overview(view: TuneView, sweep: Sweep, cells: list[Cell], drawn: list[Cell]) -> None:
-    objective, budget = OBJECTIVES[sweep.plan.objective], sweep.recipe.budget
+    objective, budget = OBJECTIVES[sweep.plan.objective], sweep.recipe.most_steps
     title, is_lower_better = objective.title.partition(" (")[0], objective.sign < 0
     means = np.full(sweep.plan.cell_count, np.nan)
     means[: len(cells)] = [sweep.mean_of(cell) for cell in cells]

@@ -11,12 +11,12 @@ from cartpole_core.course.challenges import Challenge, get_challenge
 from cartpole_core.errors import LabError
 from cartpole_core.exchange.links import link_of, setup_from, sift
 from cartpole_core.experiments.kinds import Experiment, Trained
+from cartpole_core.experiments.recipes import BUDGET, EPISODE_BUDGET, Recipe
 from cartpole_core.experiments.versions import changed_versions
 from cartpole_core.jobs import continuing, training
 from cartpole_core.jobs.drafts import next_ghost
 from cartpole_core.jobs.setups import Setup, checked_again
 from cartpole_core.jobs.stored_job import StoredJob
-from cartpole_core.limits import MAX_STEPS
 from cartpole_core.settings import show
 from cartpole_core.store import open_store
 from cartpole_core.store.liveness import Request
@@ -24,6 +24,7 @@ from cartpole_core.ui.views.lineup import Lineup, Player
 from cartpole_core.ui.views.lookup import find, why_absent
 from cartpole_core.ui.views.view import Address, View, present
 
+BUDGETS = (BUDGET.name, EPISODE_BUDGET.name)
 _FIRST_POINTS_SECONDS = 0.08  # Worth the wait: the next redraw is three times as far off.
 _SAME_PRESS_SECONDS = 1.0
 
@@ -209,20 +210,23 @@ class TrainView(View):
         if shown := self.shown:
             open_store().library.keep_draft(shown.id)
 
-    def longer_budget(self, shown: Experiment) -> int:
-        """What the budget's control says if that is more, and otherwise twice as much."""
-        chosen, budget = self.setup.recipe.budget, shown.recipe.budget
-        return chosen if chosen > budget else min(2 * budget, MAX_STEPS)
+    def longer(self, shown: Experiment) -> Recipe:
+        """With the budget that the control says if that is more, and otherwise twice as much."""
+        chosen, had = self.setup.recipe.budgets, shown.recipe.budgets
+        more = {unit: chosen[unit] for unit in had if chosen.get(unit, 0) > had[unit]}
+        most = {each.name: int(each.high) for each in (BUDGET, EPISODE_BUDGET)}
+        return continuing.lengthened(shown.recipe, **more or {unit: min(2 * had[unit], most[unit]) for unit in had})
 
-    def go_on(self, budget: int) -> None:
+    def go_on(self, target: Recipe) -> None:
         """Resumes, or trains longer. The budget's control follows, so that the address still repeats the result."""
-        shown = self.shown
-        if shown and budget > shown.recipe.budget:  # The control may have moved with the click.
-            budget = self.longer_budget(shown)
-        if shown and not shown.is_live and continuing.unfinished_runs(shown, budget):
-            job = continuing.go_on(shown.id, budget, watch=self.is_watching)
-            if budget != shown.recipe.budget:
-                self.change("steps", budget)
+        if (shown := self.shown) is None or shown.is_live:
+            return
+        is_longer = target.budgets != shown.recipe.budgets
+        target = self.longer(shown) if is_longer else shown.recipe  # The control may have moved with the click.
+        if continuing.unfinished_runs(shown, target):
+            job = continuing.go_on(shown.id, *map(target.budgets.get, BUDGETS), watch=self.is_watching)
+            if is_longer:
+                self.change_all(target.budgets, BUDGETS)
             self._follow(job)
 
     def _start(self, is_draft: bool) -> None:

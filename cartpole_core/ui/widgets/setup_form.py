@@ -7,11 +7,11 @@ import streamlit as st
 from cartpole_core.agents.registry import agent_keys, agent_title, get_agent, learns
 from cartpole_core.exchange.links import RANDOMISE, SET
 from cartpole_core.experiments.kinds import Experiment
-from cartpole_core.experiments.recipes import BUDGET, FIRST_SEED, JUDGE, SEEDS, UNTIL_SOLVED
-from cartpole_core.jobs.setups import DEFAULT_PRESET, Setup, can_be_sampled, preset_of, presets_of
+from cartpole_core.experiments.recipes import BUDGET, EPISODE_BUDGET, FIRST_SEED, JUDGE, SEEDS, UNTIL_SOLVED, Recipe
+from cartpole_core.jobs.setups import DEFAULT_PRESET, Setup, can_be_sampled, make_recipe, preset_of, presets_of
 from cartpole_core.settings import Setting, plain
 from cartpole_core.ui.session import session
-from cartpole_core.ui.views.train import problem_with
+from cartpole_core.ui.views.train import BUDGETS, problem_with
 from cartpole_core.ui.widgets.controls import choice
 from cartpole_core.ui.widgets.layout import heading, notice, small_print
 from cartpole_core.ui.widgets.setup_controls import changer, is_free, setup_control
@@ -26,7 +26,7 @@ def open_in_train(setup: Setup, experiment: Experiment | None = None) -> None:
 def _agent_box(key: str) -> None:
     def choose(agent: str) -> None:
         no_training = () if learns(agent) else (RANDOMISE, "episode_steps")
-        session().train.change("agent", agent, ("preset", SET, "steps", "judge", *no_training))
+        session().train.change("agent", agent, ("preset", SET, *BUDGETS, "judge", *no_training))
 
     titles = {each: agent_title(each) for each in agent_keys() if learns(each) or not session().train.challenge}
     help = "A way to learn, from the simplest to the most modern."
@@ -54,7 +54,7 @@ def _agent_choice(setup: Setup) -> None:
             {each: each for each in (DEFAULT_PRESET, *presets)},
             recipe.preset or DEFAULT_PRESET,
             f"setup {agent.key} preset",
-            changer("preset", (SET, "steps")),
+            changer("preset", (SET, *BUDGETS)),
             help="A named set of values for the settings below. Choosing one resets them.",
         )
     if recipe.preset:
@@ -72,6 +72,26 @@ def _agent_controls(setup: Setup, settings: Mapping[str, Setting]) -> None:
                 small_print(idle[name])
 
 
+def _usual_budgets(recipe: Recipe) -> dict[str, int]:
+    agents, presets = (make_recipe(recipe.agent, each, task=recipe.task.name).budgets for each in (None, recipe.preset))
+    return {"episodes": int(EPISODE_BUDGET.default)} | agents | presets
+
+
+def _budget_controls(recipe: Recipe) -> None:
+    for setting in (BUDGET, EPISODE_BUDGET):
+        if setting.name in recipe.budgets:
+            setup_control(setting, recipe.budgets[setting.name], usual=_usual_budgets(recipe)[setting.name])
+
+
+def _budget_unit(recipe: Recipe) -> None:
+    def count_in(unit: str) -> None:
+        session().train.change(unit, _usual_budgets(recipe)[unit], BUDGETS)
+
+    help = "Tutorials count episodes. Steps are fairer, since an agent that balances gets longer episodes."
+    unit = "episodes" if recipe.episode_budget else "steps"
+    choice("Count the budget in", {each: each for each in BUDGETS}, unit, "setup budget unit", count_in, help=help)
+
+
 def setup_form(setup: Setup, pace_control: Callable[[], None] | None = None) -> None:
     """Folded parts are built only when open, which keeps each rerun short."""
     recipe, agent = setup.recipe, get_agent(setup.recipe.agent)
@@ -79,7 +99,7 @@ def setup_form(setup: Setup, pace_control: Callable[[], None] | None = None) -> 
     _agent_controls(setup, {name: each for name, each in agent.fields.items() if each.main})
     setup_control(SEEDS, len(setup.seeds))
     if agent.fixed_policy is None:
-        setup_control(BUDGET, recipe.budget, usual=preset_of(agent, recipe.preset, recipe.task.name).budget)
+        _budget_controls(recipe)
 
     if pace_control:
         pace_control()
@@ -94,6 +114,8 @@ def _advanced(setup: Setup) -> None:
         if advanced.open:
             if agent.fixed_policy is None:
                 setup_control(UNTIL_SOLVED, recipe.until_solved)
+                if not session().train.challenge:
+                    _budget_unit(recipe)
             if can_be_sampled(agent):
                 setup_control(JUDGE, recipe.judge)
             _agent_controls(setup, {name: each for name, each in agent.fields.items() if not each.main})

@@ -11,6 +11,7 @@ from cartpole_core.exchange.links import PHYSICS, RANDOMISE, REWARD, SET
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.settings import fields, plain
 from cartpole_core.ui.session import session
+from cartpole_core.ui.views.train import BUDGETS
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import bound, choice
 from cartpole_core.ui.widgets.setup_controls import changer, is_free, setup_control
@@ -25,7 +26,7 @@ _PRESET_TITLES = {"sutton-barto": "Sutton and Barto's", "alive-only": "Alive onl
 
 def _task_box(task: Task) -> None:
     titles = {name: _TASK_TITLES.get(name, name) for name in TASKS}
-    choose = changer("task", ("preset", SET, "steps", REWARD, f"{PHYSICS}target", "episode_steps"))
+    choose = changer("task", ("preset", SET, *BUDGETS, REWARD, f"{PHYSICS}target", "episode_steps"))
     choice("Task", titles, task.name, "setup task", choose, help="Each has its own reward, and its own agent settings.")
     layout.small_print(f"The aim is to {task.rules.aim}. It passes at {task.pass_mark:g} steps of {task.max_steps}.")
 
