@@ -19,6 +19,8 @@ def main():
             [agent, verdict.solved, verdict.last_passed, as_text(verdict.steps_to_solve, 0), f"{1000 * seconds:.0f} ms"]
         )
     print_table(["agent", "solved", "final policy passes", "median steps to solve", "a whole run"], rows)
+    textbook = lab.train("dqn", preset="textbook", task="v0", seed=FIRST_SEED, seeds=100)
+    print(f"dqn's preset textbook solved v0 on {textbook.solved}; final policy: {verdict_of(textbook).last_passed}")
     runs = lab.train("model-lqr", seed=FIRST_SEED, seeds=100, until_solved=True).runs
     within = [sum(run.solved and run.episodes <= most for run in runs) for most in (1, 3)]
     print("model-lqr solved after one episode: {}; within three: {}".format(*within))

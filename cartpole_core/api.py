@@ -290,7 +290,8 @@ def check_agent(key: str, on_progress: OnProgress = None) -> tuple[bool, str]:
     try:
         for job in begun.jobs:
             _see_through(lambda _, job=job: job, None, on_progress)  # type: ignore[misc]
-        return checking.finding_of(begun)
+        passed, sentences = checking.finding_of(begun)
+        return passed, " ".join(sentences)
     finally:
         checking.drop(begun)
 

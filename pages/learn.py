@@ -5,6 +5,7 @@ import streamlit as st
 from cartpole_core.program import NAME, program
 from cartpole_core.ui import learn
 from cartpole_core.ui.challenges import challenge_list
+from cartpole_core.ui.exercise import exercise_panel
 from cartpole_core.ui.session import open_view, session
 from cartpole_core.ui.widgets import layout
 
@@ -28,3 +29,4 @@ with doing:
         learn.prediction(lesson)
     learn.next_button(view)
 learn.code_panel(lesson)
+exercise_panel(lesson)

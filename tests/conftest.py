@@ -13,6 +13,7 @@ from tests import harness
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+harness.heed_ctrl_c()
 
 LONGEST_FILES = (
     "test_browser.py",

@@ -43,6 +43,11 @@ def temporary_home():
             os.environ["CARTPOLE_LAB_HOME"] = before
 
 
+def heed_ctrl_c():
+    """A shell starts a background job with Ctrl-C ignored, and the processes that we start would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def run_command(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, cwd=ROOT, **options)
 

@@ -1,11 +1,16 @@
 import re
 import shlex
+from dataclasses import replace
+from urllib.parse import parse_qsl
 
 import pytest
 
 import cartpole_core as lab
 from cartpole_core import api, limits
+from cartpole_core.agents.registry import get_agent
 from cartpole_core.course.challenges import get_challenge
+from cartpole_core.experiments.run import run_to_end
+from cartpole_core.ui.session import Session
 from docs import make_agents
 from tests.harness import ROOT
 
@@ -49,6 +54,24 @@ def test_the_challenge_can_be_used(home, block):
     (home / "challenges").mkdir(parents=True)
     (home / "challenges" / "example.toml").write_text(block)
     assert get_challenge("example").title
+
+
+def homework_links():
+    table = (ROOT / "docs" / "teaching.md").read_text("utf-8").partition("## Homework")[2].partition("\n## ")[0]
+    return re.findall(r"`(/[^`]*)`", table)
+
+
+@pytest.mark.parametrize("link", homework_links())
+def test_each_homework_link_runs(link):
+    path, _, query = link.partition("?")
+    view = {"/": Session().train, "/learn": Session().learn}[path]
+    view.adopt(dict(parse_qsl(query, strict_parsing=True)))
+    assert view.problems == []
+    if path == "/":
+        recipe = view.setup.recipe
+        assert not {*get_agent(recipe.agent).idle_among(recipe.settings)} & {*re.findall(r"set\.(\w+)", query)}
+        run = run_to_end(replace(recipe, budget=min(recipe.budget, 12_000)), 0).result
+        assert (run.status, run.kept_step > 0) == ("finished", True)
 
 
 def test_the_page_of_agents_is_up_to_date():

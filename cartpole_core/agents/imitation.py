@@ -150,6 +150,8 @@ class Settings(NamedTuple):
 # fmt: on
 
 
+_CAREFUL = Settings(updates=200, batch_size=256, learning_rate=0.005, activation=networks.RELU)
+
 AGENT = Agent(
     "imitation",
     "Imitation",
@@ -157,6 +159,7 @@ AGENT = Agent(
     Settings,
     learn,
     budget=10_000,
+    task_defaults={"park": (_CAREFUL, 20_000), "swing-up": (_CAREFUL, 20_000)},
     learns_chances=True,
     idle_settings=networks.idle_settings,
 )

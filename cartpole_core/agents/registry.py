@@ -12,7 +12,7 @@ DEFAULT_AGENT = "reinforce"
 _FIXED = ("always_left", "coin_flip", "rule")
 _LEARNERS = (
     "random_guess", "hill_climb", "cem", "q_table", "boxes", "reinforce", "dqn", "ppo",
-    "value_iteration", "model_lqr", "imitation",
+    "model_lqr", "value_iteration", "imitation",
 )  # fmt: skip
 _AGENTS: list[Agent] = [import_module(f"{__package__}.{file}").AGENT for file in (*_FIXED, *_LEARNERS)]
 BUILT_IN = {agent.key: agent for agent in _AGENTS}

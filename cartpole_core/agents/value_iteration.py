@@ -137,5 +137,6 @@ AGENT = Agent(
     Settings,
     learn,
     budget=50_000,
+    task_defaults={"swing-up": (Settings(velocity_bins=5, angle_bins=16, angular_velocity_bins=15), 200_000)},
     cannot=limitations.COARSE_CELLS,
 )

@@ -11,6 +11,16 @@ from cartpole_core.world.practice import EPISODE_STEPS
 from cartpole_core.world.rewards import formula
 from cartpole_core.world.task import Physics, Task
 
+# The diagnostics whose names do not explain them.
+DIAGNOSTICS = {
+    "gradient_variance": "The variance of one update's gradient, summed over the weights, from how much the last 20 "
+    "updates differed. It grows as episodes lengthen, so compare two set-ups at similar scores.",
+    "agreement": "The share of the pupil's pushes in its last episode that the teacher would have made too.",
+    "labels": "How many states the teacher has labelled.",
+    "sweeps": "The sweeps over the table that the values took to settle, after the last episode.",
+    "known_transitions": "How many different steps, from a cell by a push to a cell, the model has seen.",
+}
+
 
 def value_text(value: Value) -> str:
     if isinstance(value, bool):

@@ -1,6 +1,7 @@
 """The reward curve of one experiment, and its diagnostics."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 
@@ -110,4 +111,5 @@ def diagnostic_chart(history: History, name: str, x_axis: Axis) -> Figure:
     if curves:
         traces = [*_spread(curves, BLUE), line("Median", curves.x, curves.centre, BLUE, 2.6, legendrank=1)]
     title = text(name.replace("_", " ").capitalize())
-    return figure(traces, axis(AXIS_TITLES[x_axis], rangemode="tozero"), axis(title), showlegend=True)
+    scale: dict[str, Any] = {"type": "log"} if name == "gradient_variance" else {}  # It spans many powers of ten.
+    return figure(traces, axis(AXIS_TITLES[x_axis], rangemode="tozero"), axis(title, **scale), showlegend=True)

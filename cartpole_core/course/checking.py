@@ -29,13 +29,14 @@ _STRETCHES = {"the whole run": slice(None), "the last third": slice(2 * GRID_POI
 
 class Check(NamedTuple):
     key: str
+    source: bytes  # its file, as it was checked
     marked: Marked
     jobs: list[StoredJob]  # drafts of yours and of ours, unless a function is wrong
 
 
 class Finding(NamedTuple):
     passed: bool
-    sentence: str
+    sentences: list[str]
 
 
 def agents_from(twin: str) -> list[str]:
@@ -67,12 +68,12 @@ def begin_check(key: str) -> Check:
         )
     exercise = EXERCISES[agent.twin]
     if (marked := mark_functions(agent, exercise)).mistakes:
-        return Check(key, marked, [])
+        return Check(key, agent.source, marked, [])
     # The seeds follow from the file, so asking twice is no second chance.
     seeds = fresh_seeds(hashlib.sha256(agent.source).hexdigest(), [], YOUR_SEEDS + OUR_SEEDS)
     yours, ours = recipes_for(agent, exercise)
     setups = (yours, seeds[:YOUR_SEEDS], key), (ours, seeds[YOUR_SEEDS:], f"Our {ours.agent}")
-    return Check(key, marked, [start(*setup, is_draft=True) for setup in setups])
+    return Check(key, agent.source, marked, [start(*setup, is_draft=True) for setup in setups])
 
 
 def drop(check: Check) -> None:
@@ -87,9 +88,9 @@ def levels(history: History) -> dict[str, np.ndarray]:
     return {name: curves[:, stretch].mean(axis=1) for name, stretch in _STRETCHES.items()}
 
 
-def _among_ours(yours: History, ours: History) -> Finding:
+def _among_ours(yours: History, ours: History) -> tuple[bool, str]:
     if failed := [run for run in yours.experiment.runs if run.error]:
-        return Finding(False, f"Training failed on {len(failed)} of {YOUR_SEEDS} seeds. {failed[0].error}")
+        return False, f"Training failed on {len(failed)} of {YOUR_SEEDS} seeds. {failed[0].error}"
     mine, theirs = levels(yours), levels(ours)
     p_values = {name: stats.mannwhitneyu(mine[name], theirs[name]).pvalue for name in _STRETCHES}
     odd = min(p_values, key=p_values.__getitem__)
@@ -102,11 +103,9 @@ def _among_ours(yours: History, ours: History) -> Finding:
         f"of our {OUR_SEEDS} on the same recipe, whose median is {usual:.0f}."
     )
     if passed:
-        return Finding(True, f"{figures} That is within what luck gives.")
+        return True, f"{figures} That is within what luck gives."
     way = "lower" if level < usual else "higher"
-    return Finding(
-        False, f"{figures} That is {way} than luck explains, so it is not the same algorithm. Look at learn."
-    )
+    return False, f"{figures} That is {way} than luck explains. Look for a difference in learn, or in what it calls."
 
 
 def finding_of(check: Check) -> Finding:
@@ -124,4 +123,4 @@ def finding_of(check: Check) -> Finding:
             raise LabError("The check was stopped before its end. Start it again.")
         passed, sentence = _among_ours(yours, ours)
         said.append(sentence)
-    return Finding(passed, " ".join([f"{check.key} {'passes' if passed else 'does not pass'}.", *said]))
+    return Finding(passed, [f"{check.key} {'passes' if passed else 'does not pass'}.", *said])

@@ -43,6 +43,7 @@ MEASURES: dict[str, tuple[str, Callable[[History], float | None]]] = {
     "solved": ("Solved", lambda history: history.experiment.solved),
     "test_mean": ("Test mean", lambda history: verdict_of(history.experiment).test_mean),
     "last_test_mean": ("Final policy's test mean", lambda history: verdict_of(history.experiment).last_test_mean),
+    "final_passes": ("Final policy passes", lambda history: verdict_of(history.experiment).last_passed),
     "luckiest_score": ("Luckiest episode", lambda history: verdict_of(history.experiment).luckiest_score),
     "steps_to_solve": ("Steps to solve (median)", lambda history: verdict_of(history.experiment).steps_to_solve),
     "quickest": ("Quickest", lambda history: min(_solving_steps(history), default=None)),

@@ -51,10 +51,10 @@ def mark_functions(agent: Agent, exercise: Exercise) -> Marked:
     cases = [(name, *case) for name, each in exercise.cases.items() for case in each]
     answers = call_in_child(agent_files()[agent.key], agent.source, [(name, given) for name, _, given in cases])
     solution = import_module(f"cartpole_core.textbook.{exercise.module}")
-    missing, mistakes = dict[str, str](), dict[str, str]()
+    missing, mistakes = set(), dict[str, str]()
     for (name, about, arguments), answer in zip(cases, answers, strict=True):
         if answer.kind == "missing":
-            missing[name] = ""
+            missing.add(name)
         elif mistake := _mistake(solution, name, about, arguments, answer):
             mistakes.setdefault(name, mistake)
-    return Marked([name for name in exercise.cases if name not in missing | mistakes], list(missing), mistakes)
+    return Marked([name for name in exercise.cases if name not in {*missing, *mistakes}], sorted(missing), mistakes)

@@ -7,7 +7,7 @@ import numpy as np
 from cartpole_core.textbook import MLP, Array, Env, Learning, Rng, Settings, fan_in
 
 FROM = "dqn"  # `check-agent` sets it against this agent of ours.
-BUDGET = 8_000
+BUDGET = 6_000
 SETTINGS = {
     "learning_rate": {"default": 0.01, "low": 1e-5, "high": 1.0, "log": True},
     "discount": {"default": 0.95, "low": 0.0, "high": 0.9999},

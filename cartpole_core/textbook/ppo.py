@@ -5,7 +5,7 @@ import numpy as np
 from cartpole_core.textbook import MLP, Array, Env, Learning, Rng, Settings, orthogonal
 
 FROM = "ppo"  # `check-agent` sets it against this agent of ours.
-BUDGET = 12_000
+BUDGET = 10_000
 SETTINGS = {
     "learning_rate": {"default": 0.005, "low": 1e-5, "high": 1.0, "log": True},
     "clip": {"default": 0.2, "low": 0.01, "high": 10.0, "log": True},

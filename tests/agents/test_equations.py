@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cartpole_core.agents import dqn, ppo, q_table, reinforce
+from cartpole_core.agents import dqn, imitation, ppo, q_table, reinforce, value_iteration
 from cartpole_core.agents.common import equations
 from cartpole_core.nn.adam import make_trainable
 from cartpole_core.policies.nets import net_of
@@ -80,6 +80,22 @@ def test_one_update_of_a_table(method, next_values):
     assert found == next_values
 
 
+def test_the_counted_model_and_its_solution():
+    """From cell 0, left stays twice in three times and otherwise falls. Right was never tried."""
+    model = value_iteration.Model(np.zeros((0, 3), int), *np.zeros((3, 0)))
+    model = value_iteration.count_in(model, np.array([[0, 0, 0], [0, 0, 1]]), np.array([1.0, 4]), cells=1)
+    model = value_iteration.count_in(model, np.array([[0, 0, 0]]), np.array([2.0]), cells=1)
+    assert model.transitions.tolist() == [[0, 0, 0], [0, 0, 1]]
+    assert (model.chances.tolist(), model.rewards.tolist()) == (pytest.approx([2 / 3, 1 / 3]), [1.5, 4])
+    q, settings = np.full((1, 2), 1.0), value_iteration.Settings(discount=0.75, tolerance=1e-4)
+    assert value_iteration.solve(model, q, np.zeros(2), settings, 100)[1]
+    assert q[0] == pytest.approx([14 / 3, 1], abs=1e-3)  # V = 2/3 (1.5 + 0.75 V) + 1/3 × 4
+
+
+def test_cross_entropy():
+    assert imitation.cross_entropy(0, 0.75) == pytest.approx((math.log(4), 0.75))
+
+
 def test_gae_is_the_direct_sum():
     rng, buffer, carts = np.random.default_rng(0), ppo.new_buffer(60, 1), 3
     buffer.rewards[:], buffer.values[:], buffer.next_values[:] = rng.normal(size=(3, 60))
@@ -126,24 +142,29 @@ def test_the_gradient_of_ppos_loss():
     assert_is_gradient(critic, critic_loss, networks[1])
 
 
-def test_the_gradient_of_reinforces_loss():
-    rng, network, batch = np.random.default_rng(0), random_network((4, 6, 1)), reinforce.new_batch(2, 7)
+@pytest.mark.parametrize(("equal_episodes", "total"), [(True, np.mean), (False, np.sum)])
+def test_the_gradient_of_reinforces_loss(equal_episodes, total):
+    rng, network, batch = (
+        np.random.default_rng(0),
+        random_network((4, 6, 1)),
+        reinforce.new_batch(reinforce.Settings(batch_episodes=2), 7),
+    )
     batch.observations[:], batch.actions[:] = rng.normal(size=(14, 4)), rng.integers(2, size=14)
-    batch.returns[:], batch.starts[:] = rng.normal(size=14), [0, 2, 9]
+    batch.advantages[:], batch.starts[:] = rng.normal(size=14), [0, 2, 9]
     policy = make_trainable(net_of(network, 7))
-    reinforce.add_gradient(np.arange(2), policy, batch)
+    reinforce.add_gradient(np.arange(2), policy, batch, equal_episodes)
 
     def loss(network):
         logits = slow_outputs(network, batch.observations)[:, 0]
-        terms = np.logaddexp(0, logits * (1 - 2 * batch.actions)) * batch.returns
-        return terms[:2].mean() + terms[2:9].mean()
+        terms = np.logaddexp(0, logits * (1 - 2 * batch.actions)) * batch.advantages
+        return total(terms[:2]) + total(terms[2:9])
 
     assert batch.diagnostics[:, 0].sum() == pytest.approx(loss(network), rel=1e-4)
     assert_is_gradient(policy, loss, network)
 
 
-@pytest.mark.parametrize("double_q", [False, True])
-def test_the_gradient_of_dqns_loss(double_q):
+@pytest.mark.parametrize(("double_q", "kind"), [(False, dqn.HUBER), (True, dqn.HUBER), (False, dqn.MSE)])
+def test_the_gradient_of_dqns_loss(double_q, kind):
     rng, buffer, batch = np.random.default_rng(0), dqn.new_buffer(41), dqn.new_batch(40)
     buffer.observations[:], buffer.next_observations[:] = rng.normal(size=(2, 41, 4))
     buffer.actions[:], buffer.rewards[:] = rng.integers(2, size=41), rng.normal(size=41)
@@ -153,7 +174,7 @@ def test_the_gradient_of_dqns_loss(double_q):
     batch.rows[:] = rows
     settings = dqn.Settings(double_q=double_q, discount=0.9, lookahead=2, buffer_size=41)
     dqn.set_td_targets(online.net, net_of(frozen, 40), buffer, batch, settings, 41)
-    reported, _ = dqn.add_gradient(online, buffer, batch)
+    reported, _ = dqn.add_gradient(online, buffer, batch, kind)
 
     best = slow_outputs(network if double_q else frozen, buffer.next_observations).argmax(axis=1)
     values = slow_outputs(frozen, buffer.next_observations)[np.arange(41), best]
@@ -162,7 +183,7 @@ def test_the_gradient_of_dqns_loss(double_q):
 
     def loss(network):
         errors = np.abs(slow_outputs(network, buffer.observations)[rows, buffer.actions[rows]] - targets[rows])
-        return np.where(errors < 1, errors**2 / 2, errors - 0.5).mean()
+        return (errors**2 if kind == dqn.MSE else np.where(errors < 1, errors**2 / 2, errors - 0.5)).mean()
 
     assert reported == pytest.approx(loss(network), rel=1e-4)
     assert_is_gradient(online, loss, network)

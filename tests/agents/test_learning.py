@@ -66,7 +66,9 @@ def test_defaults_solve_v1(agent):
     assert sum(run.solved for run in results(agent, range(7000, 7020))) >= 19
 
 
-@pytest.mark.parametrize(("agent", "preset"), [("q-table", "sarsa"), ("boxes", "classic"), ("ppo", "a2c")])
+@pytest.mark.parametrize(
+    ("agent", "preset"), [("q-table", "sarsa"), ("boxes", "classic"), ("ppo", "a2c"), ("reinforce", "textbook")]
+)
 def test_other_presets_learn(agent, preset):
     assert sum(run.solved for run in results(agent, range(4), preset=preset)) >= 3
 
@@ -107,6 +109,8 @@ def test_there_are_162_classic_boxes():
             200_000,
         ),
         ("q-table", {"method": "sarsa", "position_bins": 1, "velocity_bins": 1, "angle_bins": 1}, 200_000),
+        ("q-table", {"method": "monte-carlo", "optimism": 0, "angle_bins": 1, "angular_velocity_bins": 1}, 200_000),
+        ("value-iteration", {"optimism": 0, "tolerance": 1e-4}, 2000),
         (
             "dqn",
             {"optimism": 0, "lookahead": 8, "target_steps": 16, "round_steps": 16, "depth": 0, "learning_rate": 0.05},

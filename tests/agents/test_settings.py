@@ -12,7 +12,14 @@ from cartpole_core.settings import spread
 
 # What must hold for a setting to have something to act on within a short run.
 BESIDE = {"random-guess": {"full_episodes": 2}, "hill-climb": {"full_episodes": 2}, "reinforce": {"learning_rate": 0.1}}
-BUDGETS = {"dqn": 700, "ppo": 2100, "model-lqr": 600, "stop_at_pass_mark": 40_000}
+NEEDS = {
+    "baseline": {"standardise": "never"},
+    "value_rate": {"baseline": "learned"},
+    "value_updates": {"baseline": "learned"},
+    "epsilon_episodes": {"epsilon_decay": "harmonic"},
+    "epsilon_factor": {"epsilon_decay": "factor"},
+}
+BUDGETS = {"imitation": 2000, "dqn": 700, "ppo": 2100, "model-lqr": 600, "stop_at_pass_mark": 40_000}
 
 
 @cache
@@ -39,5 +46,6 @@ def other_values(setting, usual):
 @pytest.mark.parametrize(("agent", "name"), [(key, name) for key, agent in BUILT_IN.items() for name in agent.fields])
 def test_every_setting_of_every_agent_changes_its_run(agent, name):
     setting, budget = BUILT_IN[agent].fields[name], BUDGETS.get(name) or BUDGETS.get(agent, 8000)
+    needs = NEEDS.get(name, {})
     for value in other_values(setting, BESIDE.get(agent, {}).get(name, setting.default)):
-        assert trace(agent, budget, **{name: value}) != trace(agent, budget), value
+        assert trace(agent, budget, **needs, **{name: value}) != trace(agent, budget, **needs), value

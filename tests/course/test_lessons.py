@@ -68,6 +68,12 @@ CLAIMS = {
         model.episodes == 1,
         15_000 < ppo.steps_to_solve < 30_000,
     ],
+    "value-iteration": lambda hopeful, wary: [hopeful.solved >= 9, wary.solved == 0, about(wary.test_mean, 9)],
+    "imitation": lambda clone, well_shown, dagger: [
+        clone.final_passes <= 3,
+        dagger.final_passes >= 9,
+        well_shown.final_passes <= 4,
+    ],
     "rewards": lambda sound, harsh: [
         sound.solved >= 7,
         harsh.test_mean < 1,

@@ -55,7 +55,7 @@ def test_validation_stress_sweeps_and_the_first_replay_follow_the_judge():
 
 
 def test_only_what_learns_chances_is_sampled(cli, home):
-    assert [key for key in BUILT_IN if make_recipe(key).judge == "sampled"] == ["reinforce", "ppo"]
+    assert [key for key in BUILT_IN if make_recipe(key).judge == "sampled"] == ["reinforce", "ppo", "imitation"]
     [run] = lab.train("cem", seeds=1, steps=3000).runs
     assert (run.greedy_test_mean, run.sampled_test_mean) == (run.test_mean, None)
     assert "must be greedy" in cli.refusal("train", "dqn", "--judge", "sampled")
@@ -146,6 +146,8 @@ def test_the_note_and_the_table_mean_the_same_by_collapsed():
         assert compare([changed]).rows[0].collapsed == expected
 
 
+# At the defaults, only these are idle: each belongs to a method that is not chosen.
+WAITING = {"reinforce": {"value_rate", "value_updates"}, "q-table": {"epsilon_episodes", "epsilon_factor"}}
 IDLE = [
     ("dqn", {}, "target_steps", 1, 15),
     ("dqn", {"use_target": False}, "target_steps", 100, 900),
@@ -168,7 +170,7 @@ def test_a_setting_that_cannot_act_says_why(agent, others, name, one, another):
     a, b = (lab.train(agent, settings=others | {name: value}, seeds=1, steps=2500) for value in (one, another))
     assert fingerprint(a) == fingerprint(b)
     assert name in BUILT_IN[agent].idle_among(a.recipe.settings)
-    assert not BUILT_IN[agent].idle_among(make_recipe(agent).settings)
+    assert BUILT_IN[agent].idle_among(make_recipe(agent).settings).keys() == WAITING.get(agent, set())
 
 
 def test_training_and_sweeps_pass_that_on(cli):

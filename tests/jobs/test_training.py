@@ -33,7 +33,8 @@ def test_workers_siblings_and_interface_change_nothing(agent, cli):
     alone = fingerprint(lab.train(agent, seed=2, seeds=1, steps=4000, workers=1))
     among = fingerprint(cli.json("train", agent, "--seeds", 4, "--steps", 4000, "--workers", 2)["id"])
     assert alone[2] == among[2]
-    assert among[2][1] != among[3][1]
+    part = 3 if agent == "imitation" else 1  # All its episodes may be perfect, but its policies differ.
+    assert among[2][part] != among[3][part]
 
 
 def test_pausing_and_watching_change_nothing():

@@ -352,3 +352,18 @@ def test_a_challenge_is_opened_passed_and_remembered(page):
     go_to(page, "Learn")
     page.get_by_test_id("stSidebar").get_by_text("Challenges").click()
     shows(page, "Best so far")
+
+
+def test_an_exercise_is_checked_from_its_lesson(page, cli, served_home):
+    page.goto("/learn?lesson=tables")
+    page.get_by_text("Write it yourself").click()
+    button(page, "Check my agent").click()
+    shows(page, "Run the command above first")
+    cli.text(*page.locator("code", has_text="new-agent").inner_text().split()[-5:])
+    button(page, "Check my agent").click()
+    shows(page, "td_target is not written yet")
+    (served_home / "agents" / "my-q-table.py").unlink()
+    cli.text("new-agent", "my-q-table", "--from", "q-table")
+    button(page, "Check my agent").click()
+    shows(page, "my-q-table passes")
+    assert {"my-q-table", "Our q-table"} <= set(trace_names(page))

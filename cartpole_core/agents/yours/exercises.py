@@ -125,7 +125,9 @@ EXERCISES = {each.agent: each for each in (
             ("ratios that have gone too far the wanted way", ([1.5, 0.5], [2.0, -3.0], 0.2)),
             ("ratios that have gone far the wrong way", ([0.5, 1.5], [2.0, -3.0], 0.2)),
         ],
-    }, _PLAIN_NETWORK | _STEADY | {"carts": 1, "rollout_steps": 512, "epochs": 4, "batch_size": 128}, learns_chances=True),
+    }, _PLAIN_NETWORK | _STEADY | {
+        "carts": 1, "rollout_steps": 512, "epochs": 4, "batch_size": 128,
+    }, learns_chances=True),
 )}
 # fmt: on
 IN_ANY_ORDER = {"elite_of"}  # Their rows may come in any.

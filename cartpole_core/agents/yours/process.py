@@ -56,7 +56,7 @@ def _line_in(path: Path, traceback: bytes) -> str:
 
 class AgentProcess:
     def __init__(self, path: Path, stuck_seconds: int | None = None) -> None:
-        self.silent_seconds, self._stuck_seconds = 0.0, stuck_seconds or STUCK_SECONDS
+        self.silent_seconds, self._stuck_seconds = 0.0, stuck_seconds
         self._path, self._keeper, self._looked = path, _start_keeper(), monotonic()
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=_forward, args=(self._keeper.stdout, self._lines), daemon=True).start()
@@ -93,7 +93,7 @@ class AgentProcess:
     def _count_silence(self) -> None:
         before, self._looked = self._looked, monotonic()
         self.silent_seconds += min(self._looked - before, _LONGEST_GAP_SECONDS)
-        if self.silent_seconds > self._stuck_seconds:
+        if self.silent_seconds > (limit := self._stuck_seconds or STUCK_SECONDS):
             self._write(END_STUCK)
             self._keeper.wait()
             traceback = b""
@@ -101,4 +101,4 @@ class AgentProcess:
                 while ENDED not in traceback:
                     traceback += self._lines.get(timeout=5)
             place = f"{self._path}{_line_in(self._path, traceback)}"
-            raise LabError(f"{place}: It took no step for {self._stuck_seconds} seconds. Is this an endless loop?")
+            raise LabError(f"{place}: It took no step for {limit} seconds. Is this an endless loop?")

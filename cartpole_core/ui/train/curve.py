@@ -4,9 +4,10 @@ from typing import Any
 
 import streamlit as st
 
-from cartpole_core.agents.registry import learns
+from cartpole_core.agents.registry import BUILT_IN, learns
 from cartpole_core.analysis.curves import AXIS_TITLES, DEFAULT_WINDOW, Axis, diagnostic_names, thinning_of
 from cartpole_core.analysis.verdict import solved_means
+from cartpole_core.analysis.wording import DIAGNOSTICS
 from cartpole_core.charts.training import diagnostic_chart, return_chart, reward_chart
 from cartpole_core.experiments.judging import VALIDATION_EPISODES
 from cartpole_core.experiments.kinds import History
@@ -32,7 +33,11 @@ def _caption(history: History, shown: str) -> str:
     if not learns(experiment.recipe.agent):
         return f"This agent does not learn, so its curve is flat but for luck. {solved_means(experiment)}"
     if shown != _SCORE:
-        return "The agent's own figure at each checkpoint. The line is the median seed. Click it to replay that moment."
+        meaning = DIAGNOSTICS.get(shown) if experiment.recipe.agent in BUILT_IN else None
+        return (
+            f"{meaning or 'The agent’s own figure at each checkpoint.'} The line is the median seed. "
+            "Click it to replay that moment."
+        )
     return (
         "Lines are the median seed. Training episodes (blue) include exploration and older policies, so they "
         f"can sit far below validation (orange): {VALIDATION_EPISODES} episodes of a checkpoint, "
@@ -46,7 +51,9 @@ def _caption(history: History, shown: str) -> str:
 def curve_panel(view: TrainView, pick: Pick | None, height: int = 330) -> None:
     """With no `pick` there are no results yet, and it shows at most the ghost."""
     history, ghost = pick and pick.history, view.ghost
-    axis: Axis = menu_value("x axis", "steps")
+    recipe = history.experiment.recipe if history else view.setup.recipe
+    budget_unit: Axis = "episodes" if recipe.episode_budget else "steps"
+    axis = menu_value("x axis", budget_unit)
     names = diagnostic_names(history) if history else []
     if history and not history.experiment.recipe.pays_its_score:
         names.insert(0, _REWARD)
@@ -58,9 +65,8 @@ def curve_panel(view: TrainView, pick: Pick | None, height: int = 330) -> None:
         chart = diagnostic_chart(history, shown, axis)
     else:
         experiment = history and history.experiment
-        task = experiment.recipe.task if experiment else view.setup.recipe.task
         before = (history_of(ghost), view.ghost_name(ghost, experiment)) if ghost else (None, "")
-        chart = reward_chart(task, history, axis, window, *before)
+        chart = reward_chart(recipe.task, history, axis, window, *before)
 
     def replay_nearest(click: dict[str, Any]) -> None:
         if pick and pick.policy:
@@ -80,7 +86,13 @@ def curve_panel(view: TrainView, pick: Pick | None, height: int = 330) -> None:
                 "The score, any reward that differs from it, or one of the agent's own diagnostics.",
             )
             axes = {"steps": "Steps", "episodes": "Episodes"}
-            menu("Against", axes, "x axis", "Steps measure experience fairly: a good episode has more of them.")
+            menu(
+                "Against",
+                axes,
+                "x axis",
+                "Steps measure experience fairly: a good episode has more of them.",
+                budget_unit,
+            )
             menu(
                 "Smoothing",
                 window_titles(),

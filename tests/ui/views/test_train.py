@@ -27,6 +27,12 @@ def view(pages):
     training.stop_all(lab.library())
 
 
+def train_longer(view):
+    """The button as it was drawn, with twice the budget."""
+    doubled = {unit: 2 * amount for unit, amount in view.shown.recipe.budgets.items()}
+    return partial(view.go_on, continuing.lengthened(view.shown.recipe, **doubled))
+
+
 def press(view, *actions):
     for action in actions:
         view.wish(action)
@@ -76,7 +82,7 @@ def test_any_change_marks_the_results_as_earlier(view, pages, reloaded, name, va
 
 def test_after_training_longer_the_address_repeats_the_result(view, pages, reloaded):
     finish(view, view.train)
-    longer = finish(view, partial(view.go_on, 6000))
+    longer = finish(view, train_longer(view))
     assert (longer.recipe.budget, view.earlier_settings(longer)) == (6000, [])
     assert reloaded(pages, "train").setup.recipe == longer.recipe
 
@@ -100,8 +106,8 @@ def test_stop_stops_the_one_that_is_shown(view):
 
 def test_a_second_press_makes_no_second_experiment(view):
     finish(view, view.train, view.train)
-    longer = finish(view, *[partial(view.go_on, 6000)] * 2)
-    assert press(view, partial(view.go_on, 6000)).revision == longer.revision
+    longer = finish(view, *[train_longer(view)] * 2)
+    assert press(view, train_longer(view)).revision == longer.revision
     assert len(lab.library()) == 1
 
 
@@ -171,7 +177,7 @@ def test_train_does_not_run_the_old_value_in_place_of_a_refused_one(view):
 def test_train_longer_goes_to_a_budget_that_was_typed(view):
     finish(view, view.train)
     view.change("steps", 10_000)
-    assert finish(view, partial(view.go_on, 6000)).recipe.budget == 10_000
+    assert finish(view, train_longer(view)).recipe.budget == 10_000
 
 
 def test_going_back_to_the_ghost_does_not_draw_it_twice(view, pages, reloaded):
@@ -183,3 +189,17 @@ def test_going_back_to_the_ghost_does_not_draw_it_twice(view, pages, reloaded):
     finish(view, view.train)
     view.adopt(earlier)
     assert (view.shown.id, view.ghost) == (first.id, None)
+
+
+def test_training_longer_doubles_a_budget_in_episodes(view):
+    view.change("episodes", 60, ("steps",))
+    press(view, view.train)
+    wait_until(lambda: not view.shown.is_live)
+    press(view, train_longer(view))
+    wait_until(lambda: not view.shown.is_live)
+    assert [run.episodes for run in view.shown.runs] == [120, 120]
+    assert (view.address()["episodes"], "steps" in view.address(), view.earlier_settings(view.shown)) == (
+        "120",
+        False,
+        [],
+    )
