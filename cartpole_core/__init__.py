@@ -16,3 +16,7 @@ def __getattr__(name: str) -> Any:
     if not name.startswith("_") and name in (api := import_module("cartpole_core.api")).__all__:
         return getattr(api, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return ["LabError", "__version__", *import_module("cartpole_core.api").__all__]

@@ -22,3 +22,13 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> LabError:
     hint = f" Did you mean {close[0]}?" if close else ""
     choices = f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
     return LabError(f"There is no {kind} {str(name)[:60]!r}.{hint} {choices}")
+
+
+class QuestionError(LabError):
+    """A file can be read in several ways. The page asks, and the command names the choices."""
+
+    def __init__(self, reason: str, choices: list[str], option: str = "column") -> None:
+        """`option` is the argument that takes the answer."""
+        listed = ", ".join(repr(choice[:80]) for choice in choices[:30])
+        super().__init__(f"{reason} Choose one with --{option.replace('_', '-')}: {listed}." if choices else reason)
+        self.reason, self.choices, self.option = reason, choices, option

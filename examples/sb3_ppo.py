@@ -5,8 +5,9 @@ so compare it with: cartpole-lab train ppo --preset zoo --set carts=1 --set roll
 """
 
 from stable_baselines3 import PPO
+from torch.nn import Sequential
 
-from cartpole_core import network
+from cartpole_core import from_torch
 
 SETTINGS = {
     "learning_rate": {"default": 1e-3, "low": 1e-5, "high": 0.1, "log": True, "help": "Adam's step size."},
@@ -14,13 +15,6 @@ SETTINGS = {
 }
 BUDGET = 50_000
 ROLLOUT_STEPS = 256
-
-
-def as_network(hidden, head, **options):
-    linears = [*hidden[::2], head]  # Every other module is a Tanh.
-    return network(
-        [(each.weight.detach().numpy().T, each.bias.detach().numpy()) for each in linears], "tanh", **options
-    )
 
 
 def learn(env, settings, rng):
@@ -39,5 +33,4 @@ def learn(env, settings, rng):
     parts = model.policy
     while True:
         model.learn(ROLLOUT_STEPS, reset_num_timesteps=False)
-        critic = as_network(parts.mlp_extractor.value_net, parts.value_net)
-        yield as_network(parts.mlp_extractor.policy_net, parts.action_net, critic=critic)
+        yield from_torch(Sequential(parts.mlp_extractor.policy_net, parts.action_net), meaning="logits")

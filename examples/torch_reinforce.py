@@ -5,7 +5,7 @@ Copy this file into the agents folder (`cartpole-lab new-agent` prints where tha
 
 import torch
 
-from cartpole_core import network
+from cartpole_core import from_torch
 
 SETTINGS = {
     "learning_rate": {"default": 0.02, "low": 1e-4, "high": 1.0, "log": True, "help": "Adam's step size."},
@@ -13,15 +13,14 @@ SETTINGS = {
     "batch_episodes": {"default": 5, "low": 1, "high": 50, "help": "Episodes in each update."},
 }
 BUDGET = 50_000
-INPUT_SCALE = [1.0, 1.0, 10.0, 1.5]
 
 
 def play(env, model, discount, rng):
-    """Returns one episode's scaled observations, actions and discounted returns."""
+    """Returns one episode's observations, actions and discounted returns."""
     observation, _ = env.reset()
     seen, actions, is_over = [], [], False
     while not is_over:
-        seen.append(torch.from_numpy(observation) * torch.tensor(INPUT_SCALE))
+        seen.append(torch.from_numpy(observation))
         with torch.no_grad():
             actions.append(int(rng.random() < torch.sigmoid(model(seen[-1])).item()))
         observation, _, fell, time_is_up, _ = env.step(actions[-1])
@@ -42,5 +41,4 @@ def learn(env, settings, rng):
         adam.zero_grad()
         loss.backward()
         adam.step()
-        layers = [(layer.weight.detach().numpy().T, layer.bias.detach().numpy()) for layer in model[::2]]
-        yield network(layers, "tanh", input_scale=INPUT_SCALE), {"loss": loss.item()}
+        yield from_torch(model, meaning="logits"), {"loss": loss.item()}

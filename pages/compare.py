@@ -44,7 +44,7 @@ def draw() -> bool:
     results.downloads(current)
     if logs := [each for each in histories if each.experiment.kind == "log"]:
         percentile.normal_panel(logs)
-    elif len(current) == 1:
+    elif len(current) == 1 and current[0].kind != "model":
         reproduce.reproduce_panel(current[0])
     return is_live
 

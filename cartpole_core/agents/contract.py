@@ -53,7 +53,7 @@ class Agent:
     idle_settings: Callable[[Any], Iterable[tuple[str, str]]] = lambda _: ()
     # Only for an agent that does not learn: the policy that its settings spell out.
     fixed_policy: Callable[[Any], Policy] | None = None
-    # Only for an agent of the user's own: its file as it was read, and why it cannot run, if so.
+    # Only for an agent of the user's own: its code as it was read, and why it cannot run, if so.
     your_source: bytes | None = None
     problem: str | None = None
     twin: str | None = None  # the agent of ours that its file says it is

@@ -16,6 +16,7 @@ _LEARNERS = (
 )  # fmt: skip
 _AGENTS: list[Agent] = [import_module(f"{__package__}.{file}").AGENT for file in (*_FIXED, *_LEARNERS)]
 BUILT_IN = {agent.key: agent for agent in _AGENTS}
+FUNCTIONS: dict[str, Agent] = {}  # those that this program has trained, each as it last was
 
 
 def agent_keys() -> list[str]:
@@ -26,8 +27,12 @@ def get_agent(key: str) -> Agent:
     """The user's own are read afresh each time, so an edit needs no restart."""
     if key in BUILT_IN:
         return BUILT_IN[key]
+    if key in FUNCTIONS:
+        return FUNCTIONS[key]
     if path := loader.agent_files().get(key):
         return loader.read_agent(path)
+    if key.endswith("()"):
+        raise LabError(f"{key[:60]} was a function in a notebook or a program, and only that can train it again.")
     raise unknown("agent", key, agent_keys())
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from cartpole_core.analysis import questions, statistics
+from cartpole_core.analysis import markup, questions, statistics
 from cartpole_core.analysis.questions import Side, common_cut, learning_runs, side_of
 from cartpole_core.analysis.statistics import Interval
 from cartpole_core.analysis.verdict import as_text, median_steps_to_solve
@@ -33,6 +33,9 @@ COLUMNS_MEAN = (
 )
 
 
+_NOT_TRAINED_HERE = "a saved model, with no training to compare"
+
+
 class Row(NamedTuple):
     id: str
     name: str
@@ -56,6 +59,12 @@ class Comparison(NamedTuple):
     rows: list[Row]  # in order of rank
     sentences: list[str]
     answers: dict[str, dict[str, Any]]  # by question: its p-value, and the id of any winner
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {self.sentence}>"
+
+    def _repr_html_(self) -> str:
+        return markup.tag("b", self.sentence) + markup.table(COLUMNS, self.cells())
 
     @property
     def sentence(self) -> str:
@@ -101,6 +110,8 @@ def distinct_names(experiments: Sequence[Experiment]) -> dict[str, str]:
 def _obstacle(experiment: Experiment) -> str | None:
     if experiment.kind == "log":
         return "an imported log"
+    if experiment.kind == "model":
+        return _NOT_TRAINED_HERE
     if experiment.is_live:
         return "still training"
     if experiment.is_flagged:
@@ -154,6 +165,8 @@ def _cells(row: Row, leader: str) -> list[str]:
     score = f"all {row.test_iqm:g}" if row.all_equal else as_text(row.test_iqm)
     if row.test_interval:
         score += " ({:.1f} to {:.1f})".format(*row.test_interval)
+    if row.not_ranked_because == _NOT_TRAINED_HERE:
+        return [name, str(row.judge), f"{row.solved:,} of {row.seeds:,}", "–", score, "–", "–", "–"]
     return [
         name,
         str(row.judge),

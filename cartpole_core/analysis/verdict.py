@@ -6,8 +6,9 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from cartpole_core.experiments.judging import TEST_EPISODES, is_untrained
-from cartpole_core.experiments.kinds import Experiment, Imported
+from cartpole_core.experiments.kinds import Experiment, Imported, Log, SavedModel
 from cartpole_core.experiments.records import LIVE, RunResult
+from cartpole_core.world.rewards import formula
 
 FIRST_VERSION_COUNTED = "Version 0.1.0 made this, and could keep an untrained policy, or one from past the budget."
 
@@ -67,6 +68,9 @@ def headline(experiment: Experiment) -> str:
     runs = experiment.runs
     if experiment.kind == "log":
         return "An imported log has no policy, so it has no verdict"
+    if experiment.kind == "model":
+        several = f"{experiment.solved:,} of {len(runs):,} saved models solve the task"
+        return several if runs[1:] else f"The saved model {'solves' if runs[0].solved else 'does not solve'} the task"
     if experiment.is_live:
         done = sum(run.status not in LIVE for run in runs)
         doing = "Paused" if experiment.status == "paused" else "Training"
@@ -75,6 +79,14 @@ def headline(experiment: Experiment) -> str:
         return f"{experiment.status.capitalize()} before any seed was tested"
     ending = "" if experiment.status == "finished" else f" when {experiment.status}"
     return f"{experiment.solved:,} of {count(len(experiment.counted), 'seed')} solved{ending}"
+
+
+def model_report(model: Experiment) -> str:
+    recipe = model.recipe
+    return (
+        f"{headline(model)} {recipe.task.name}: the mean of {TEST_EPISODES} {recipe.judge} test episodes is "
+        f"{as_text(mean_of(model.runs))}, and the pass mark {recipe.task.pass_mark:g}."
+    )
 
 
 def caveats(experiment: Experiment) -> list[str]:
@@ -157,3 +169,17 @@ def retest_report(experiment: Experiment) -> tuple[bool, str] | None:
     if unchecked := sum(not each.is_pass_checked for each in tested):
         sentence += f" The steps to solve of {count(unchecked, 'seed')} could not be checked."
     return True, sentence
+
+
+def summary_of(experiment: Experiment) -> list[str]:
+    """What a terminal or a notebook says under the verdict."""
+    recipe, retest = experiment.recipe, retest_report(experiment)
+    sentences = [
+        model_report(experiment) if isinstance(experiment, SavedModel) else None,
+        None if recipe.pays_its_score or isinstance(experiment, SavedModel) else f"Reward: {formula(recipe.reward)}.",
+        other_judge(experiment),
+        *caveats(experiment),
+        experiment.read_as if isinstance(experiment, Log | SavedModel) else None,
+        retest and retest[1],
+    ]
+    return [*filter(None, sentences), *failures(experiment)]

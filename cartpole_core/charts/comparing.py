@@ -9,13 +9,13 @@ from cartpole_core.analysis.questions import learning_runs
 from cartpole_core.charts.colours import colours_of
 from cartpole_core.charts.figure import Figure, axis, figure, line, text
 from cartpole_core.charts.overlay import dash_of
-from cartpole_core.experiments.kinds import Experiment
+from cartpole_core.experiments.kinds import Experiment, Trained
 
 
 def solved_chart(experiments: Sequence[Experiment]) -> Figure:
     names, colours, traces = distinct_names(experiments), colours_of(experiments), []
     for place, each in enumerate(experiments):
-        if each.kind != "log":
+        if isinstance(each, Trained):
             steps = sorted(run.steps_to_solve for run in learning_runs(each) if run.steps_to_solve is not None)
             end = max(1, *(run.steps for run in each.runs))
             x = np.maximum([min([*steps, end]) / 2, *steps, end], 1)

@@ -72,6 +72,8 @@ def curve_titles(histories: Sequence[History]) -> dict[str, str]:
 
 
 def why_not_drawn(history: History, style: Style) -> str | None:
+    if history.experiment.kind == "model":
+        return "a saved model has no training curve"
     if style.curve not in curve_titles([history]):
         return "it does not record this"
     if not isinstance(log := history.experiment, Log):

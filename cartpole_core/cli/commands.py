@@ -9,9 +9,10 @@ from typing import Any
 
 from cartpole_core import api
 from cartpole_core.analysis.verdict import count
-from cartpole_core.cli.printing import print_experiment, print_json, print_notes, print_table, progress_bar, say
+from cartpole_core.cli.printing import print_experiment, print_json, print_notes, print_table, say
 from cartpole_core.errors import LabError
-from cartpole_core.experiments.kinds import Experiment, Sweep
+from cartpole_core.experiments.kinds import WITH_POLICIES, Experiment, Sweep
+from cartpole_core.jobs.progress_bar import progress_bar
 from cartpole_core.program import program
 from cartpole_core.settings import plain, show
 from cartpole_core.store import open_store
@@ -110,7 +111,7 @@ def _list(options: Namespace) -> None:
                 time.strftime("%Y-%m-%d %H:%M", time.localtime(each.created)),
                 each.kind,
                 each.status_text,
-                f"{each.solved} of {each.seeds}" if each.kind == "training" else "",
+                f"{each.solved} of {each.seeds}" if each.kind in WITH_POLICIES else "",
                 each.name,
             ]
             for each in entries
@@ -147,7 +148,7 @@ def _export(options: Namespace) -> None:
 
 
 def _import(options: Namespace) -> None:
-    same = ("as_seeds", "column", "step_column", "name")
+    same = ("as_seeds", "column", "step_column", "name", "activation", "network", "judge", "task")
     imported = api.import_files(*options.files, **{name: getattr(options, name) for name in same})
     if options.json:
         print_json([experiment.document() for experiment in imported])

@@ -129,11 +129,15 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add("--log", metavar="x|y|both", help="a figure's axes that are on a log scale")
 
-    add = command("import", "import bundles and other tools' logs").add_argument
+    add = command("import", "import bundles, saved models, and other tools' logs or folders of them").add_argument
     add("files", nargs="+", metavar="FILE")
-    add("--as-seeds", action="store_true", help="the logs are seeds of one experiment")
-    add("--column", metavar="NAME", help="the column that holds the returns")
+    add("--as-seeds", action="store_true", help="the logs, or the models, are seeds of one experiment")
+    add("--column", metavar="NAME", help="the column, tag, key or array that holds the returns")
     add("--step-column", metavar="NAME", help="the column that holds the training steps")
+    add("--activation", metavar="relu|tanh", help="of a model whose file holds only weights")
+    add("--network", metavar="NAME", help="which one to play, where a model's file holds several")
+    add("--judge", metavar="sampled|greedy", help="how a model is tested; default: greedy")
+    add("--task", metavar="v0|v1|park|swing-up", help="what a model is tested on; default: v1")
     add("--name", metavar="TEXT")
 
     command("compare", "rank experiments, and say how the best two differ", takes_id=True).add_argument(

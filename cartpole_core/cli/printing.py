@@ -2,16 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
-from cartpole_core.analysis.verdict import as_text, caveats, failures, headline, other_judge, retest_report, verdict_of
+from cartpole_core.analysis.verdict import as_text, headline, summary_of, verdict_of
 from cartpole_core.experiments.cells import OBJECTIVES
-from cartpole_core.experiments.kinds import Experiment, Log, Sweep
+from cartpole_core.experiments.kinds import Experiment, SavedModel, Sweep
 from cartpole_core.experiments.records import RunResult
 from cartpole_core.store import open_store
 from cartpole_core.sweeps.outcome import confirmation_table, idle_sentences, objective_text, outcome_of
-from cartpole_core.world.rewards import formula
 
 _MOST_ROWS = 30
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -42,6 +40,13 @@ def print_experiment(experiment: Experiment) -> None:
     if isinstance(experiment, Sweep):
         _print_sweep(experiment)
         return
+    if not isinstance(experiment, SavedModel):
+        _print_runs(experiment)
+    for sentence in summary_of(experiment):
+        say(sentence)
+
+
+def _print_runs(experiment: Experiment) -> None:
     rows = [
         [str(run.seed), run.status, f"{run.steps:,}", f"{run.episodes:,}", f"{run.seconds:.3f}", *_verdict_cells(run)]
         for run in experiment.runs[:_MOST_ROWS]
@@ -51,19 +56,10 @@ def print_experiment(experiment: Experiment) -> None:
     print_table(header[:shown], [row[:shown] for row in rows])
     if len(experiment.runs) > _MOST_ROWS:
         say(f"... and {len(experiment.runs) - _MOST_ROWS:,} more seeds, which --json lists.")
-    verdict, retest = verdict_of(experiment), retest_report(experiment)
+    verdict = verdict_of(experiment)
     judge, has_test = experiment.recipe.judge, verdict.seeds > verdict.failed
     scores = f" Test mean {as_text(verdict.test_mean)} ({judge}); final policy {as_text(verdict.last_test_mean)}."
     say(f"{headline(experiment)}.{scores if has_test else ''}")
-    more = [
-        None if experiment.recipe.pays_its_score else f"Reward: {formula(experiment.recipe.reward)}.",
-        other_judge(experiment),
-        *caveats(experiment),
-        experiment.read_as if isinstance(experiment, Log) else None,
-        retest and retest[1],
-    ]
-    for sentence in filter(None, [*more, *failures(experiment)]):
-        say(sentence)
 
 
 def print_notes(experiment: Experiment) -> None:
@@ -106,27 +102,3 @@ def _print_sweep(sweep: Sweep) -> None:
     else:
         advice = "" if sweep.is_live or sweep.status == "failed" else f" To go on: cartpole-lab resume {sweep.id}"
         say(f"The sweep is {sweep.status}. {sweep.error or ''}".strip() + advice)
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[Experiment], None]]:
-    """On standard error, and only if that is a terminal."""
-    from tqdm import tqdm
-
-    from cartpole_core.jit import is_compiling
-    from cartpole_core.jobs.training import progress_of
-
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with tqdm(total=1.0, bar_format=layout, disable=None, leave=False, delay=0.1) as bar:
-
-        def update(experiment: Experiment) -> None:
-            if bar.disable:
-                return
-            if isinstance(experiment, Sweep):
-                share = open_store().sweeps.run_count(experiment.id) / experiment.plan.run_count
-            else:
-                share = progress_of(experiment).share_done
-            bar.set_description_str("Compiling (first time only)" if is_compiling() else experiment.id, refresh=False)
-            bar.update(max(min(share, 1) - bar.n, 0))
-
-        yield update

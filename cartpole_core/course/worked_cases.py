@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cartpole_core.agents.contract import Agent
-from cartpole_core.agents.yours.adapter import call_in_child
+from cartpole_core.agents.yours.adapter import Code, call_in_child
 from cartpole_core.agents.yours.calls import Answer, answer_to
 from cartpole_core.agents.yours.exercises import IN_ANY_ORDER, Exercise
 from cartpole_core.agents.yours.loader import agent_files
@@ -49,7 +49,8 @@ def _mistake(solution: Any, name: str, about: str, arguments: tuple[Any, ...], a
 
 def mark_functions(agent: Agent, exercise: Exercise) -> Marked:
     cases = [(name, *case) for name, each in exercise.cases.items() for case in each]
-    answers = call_in_child(agent_files()[agent.key], agent.source, [(name, given) for name, _, given in cases])
+    path = agent_files()[agent.key]
+    answers = call_in_child(Code(path, path.read_bytes(), str(path)), [(name, given) for name, _, given in cases])
     solution = import_module(f"cartpole_core.textbook.{exercise.module}")
     missing, mistakes = set(), dict[str, str]()
     for (name, about, arguments), answer in zip(cases, answers, strict=True):

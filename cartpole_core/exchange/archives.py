@@ -1,4 +1,4 @@
-"""Opening a stranger's zip file, which a bundle and an .npz both are."""
+"""Opening a stranger's file, which may be damaged in any way. Many formats are zips."""
 
 import io
 import lzma
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
+from google.protobuf.message import DecodeError
 
 from cartpole_core.errors import LabError
 from cartpole_core.limits import MAX_UNPACKED_BYTES
@@ -28,23 +29,28 @@ _DAMAGE = (
     TypeError,
     ValueError,
     AttributeError,
+    StopIteration,
+    SyntaxError,  # of XML
+    DecodeError,
 )
 
 
 @contextmanager
-def open_archive(data: bytes, what: str) -> Iterator[zipfile.ZipFile]:
+def explaining_damage(what: str) -> Iterator[None]:
     """Anything missing or malformed inside the block becomes one sentence."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-            if unpacked > MAX_UNPACKED_BYTES:
-                raise LabError(
-                    f"It unpacks to {unpacked / 1e6:,.0f} MB, and the limit is {MAX_UNPACKED_BYTES / 1e6:,.0f} MB."
-                )
-            yield archive
+        yield
     except _DAMAGE as error:
         reason = f"{error.args[0]} is missing" if isinstance(error, KeyError) else str(error)
         raise LabError(f"It is damaged, or is not {what} ({reason[:200]}).") from error
+
+
+def open_archive(data: bytes) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > MAX_UNPACKED_BYTES:
+        raise LabError(f"It unpacks to {unpacked / 1e6:,.0f} MB, and the limit is {MAX_UNPACKED_BYTES / 1e6:,.0f} MB.")
+    return archive
 
 
 def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import Any, get_args, get_type_hints
 import numpy as np
 
 from cartpole_core.errors import LabError
-from cartpole_core.exchange.archives import open_archive, read_array
+from cartpole_core.exchange.archives import explaining_damage, open_archive, read_array
 from cartpole_core.exchange.retesting import retested
 from cartpole_core.experiments.kinds import Arrival, Experiment, checked_text, with_details
 from cartpole_core.experiments.recipes import EPISODE_BUDGET, GREEDY, SAMPLED, Recipe
@@ -27,7 +27,10 @@ from cartpole_core.world.task import Task
 FORMAT, FORMAT_VERSION = "cartpole-lab bundle", 3
 _MANIFEST = "manifest.json"
 _RUN_TYPES = get_type_hints(RunResult) | {"status": str}
-_LOG_DETAILS = {"read_as": str, "is_averaged": bool, "has_seconds": bool, "has_steps": bool, "is_evaluation": bool}
+_DETAILS: dict[str, dict[str, type]] = {
+    "log": {"read_as": str, "is_averaged": bool, "has_seconds": bool, "has_steps": bool, "is_evaluation": bool},
+    "model": {"read_as": str},
+}
 
 
 def write_bundle(store: Store, experiments: Sequence[Experiment], seed: int | None = None) -> bytes:
@@ -64,7 +67,7 @@ def _check_size(packed: int, unpacked: int) -> None:
 
 
 def read_bundle(data: bytes) -> list[Arrival]:
-    with open_archive(data, "a CartPole Lab bundle") as archive:
+    with explaining_damage("a CartPole Lab bundle"), open_archive(data) as archive:
         manifest = json.loads(archive.read(archive.NameToInfo[_MANIFEST]))
         _require(manifest["format"] == FORMAT, "its manifest is another program's")
         if _typed(manifest["version"], int, "version") > FORMAT_VERSION:
@@ -77,7 +80,7 @@ def read_bundle(data: bytes) -> list[Arrival]:
         documents = map(_to_format_2, manifest["experiments"]) if is_old else manifest["experiments"]
         documents = map(migrations.recipe_to_3, documents) if manifest["version"] < 3 else documents
         arrivals = [_arrival(archive, number, each, is_old) for number, each in enumerate(documents)]
-    return [(retested(experiment, list(updates)), updates) for experiment, updates in arrivals]
+    return [retested(experiment, list(updates)) for experiment, updates in arrivals]
 
 
 def _to_format_2(document: dict[str, Any]) -> dict[str, Any]:
@@ -109,7 +112,7 @@ def _ended(status: Any) -> Status:
 
 
 def _arrival(archive: zipfile.ZipFile, number: int, document: dict[str, Any], is_old: bool) -> Arrival:
-    is_log = document["kind"] == "log"
+    kind = document["kind"] if document["kind"] in _DETAILS else "training"
     recipe = Recipe(
         checked_text(_typed(document["agent"], str, "agent")),
         _mapping(document["settings"], bool | int | float | str),
@@ -126,14 +129,15 @@ def _arrival(archive: zipfile.ZipFile, number: int, document: dict[str, Any], is
     _require(recipe.judge in (SAMPLED, GREEDY), "its judge is neither sampled nor greedy")
     seeds = [_typed(run["seed"], int, "seed") for run in document["runs"]]
     _require(0 < len(seeds) <= MAX_SEEDS and seeds[0] >= 0 and seeds == sorted(set(seeds)), "its seeds are amiss")
-    _require(is_log or 0 < recipe.budget <= MAX_STEPS, "its budget is out of range")
-    _require(is_log or seeds[-1] - seeds[0] == len(seeds) - 1, "some of its seeds are missing")
+    _require(kind != "training" or 0 < recipe.budget <= MAX_STEPS, "its budget is out of range")
+    _require(kind == "log" or seeds[-1] - seeds[0] == len(seeds) - 1, "some of its seeds are missing")
     _require(bool(re.fullmatch("[a-z0-9]{8}", document["id"])), "its id is malformed")
     updates = [_update(archive, f"{number}/{run['seed']}", run, is_old) for run in document["runs"]]
-    details = {key: _typed(document["details"][key], kind, key) for key, kind in _LOG_DETAILS.items()} if is_log else {}
+    details = {key: _typed(document["details"][key], each, key) for key, each in _DETAILS.get(kind, {}).items()}
+    _require(kind != "model" or all(0 in each.policies for each in updates), "a model has no policy")
     experiment = with_details(
-        "log" if is_log else "training",
-        details if is_log else {"retest": []},
+        kind,
+        details or {"retest": []},
         name=_typed(document["name"], str, "name"),
         recipe=recipe,
         runs=tuple(update.result for update in updates),

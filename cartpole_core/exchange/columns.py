@@ -1,19 +1,27 @@
 """What a column's name says that it holds. The patterns are for names made `normal`."""
 
 import re
-from typing import Literal
 
-from cartpole_core.errors import LabError
 from cartpole_core.experiments.kinds import Point
 
 POINT_COLUMN = "point_is"  # in which our own CSV says what each row is
 
-RETURN = re.compile(r"rew(?!r)|return|score|^r$")
+# Tools that log many figures of the return: their usual curve, and its steps.
+KNOWN_LOGS = (
+    ("Stable-Baselines3's log", "rollout/ep_rew_mean", "time/total_timesteps"),
+    ("RLlib's log", "env_runners/episode_return_mean", "num_env_steps_sampled_lifetime"),
+    ("RLlib's log", "episode_reward_mean", "timesteps_total"),
+    ("Spinning Up's log", "averageepret", "totalenvinteracts"),
+    ("A log of Berkeley's homework", "averagereturn", "timestepssofar"),
+)
+
+RETURN = re.compile(r"rew(?!r)|return|score|^r$|ep_?rets?(?![a-z])")
 SPREAD = re.compile(r"__m(in|ax)$|std|_step$")
+EXTREME = re.compile(r"(?<![a-z])(max|min|best|worst)")
 OTHER_METRIC = re.compile(r"tag[-_]|loss|entropy|fps|_kl|len(gth|_mean)|learning_rate|epsilon|explor|variance|clip")
 EPISODE_NUMBER = re.compile(r"^(.*/|i_|n_|num_|total_)?(ep|episodes?)(_?(number|num|no|id|idx|index|total|#))?$")
 RUN_NUMBER = re.compile(r"^(random_seed|trial|run|rep|repeat|repetition|replicate)(_?(number|num|no|id|#))?$")
-LENGTH = re.compile(r"^(l|length|(ep|episode)_?(len|length|steps)|steps_per_episode)$")
+LENGTH = re.compile(r"^(l|length|lengths|(ep|episode)_?(len|lengths?|steps)|steps_per_episode)$")
 STEPS = re.compile(r"step|frame|interact|transition|samples")
 NOT_STEPS = re.compile(
     r"(?<![a-z])(per|max|min|mean|avg)(?![a-z])|this|size|rate|rew|return|score|loss|sec|grad|optim|update|epoch|iter"
@@ -21,15 +29,6 @@ NOT_STEPS = re.compile(
 )
 _AVERAGE = re.compile(r"mean|avg|average|smooth|running|moving|rolling")
 _EVALUATION = re.compile(r"eval|valid|(?<!la)test|(?<!epsilon_)greedy")
-
-
-class WhichColumnError(LabError):
-    """The page asks, and the command names the choices. `option` is the argument that takes the answer."""
-
-    def __init__(self, reason: str, choices: list[str], option: Literal["column", "step_column"] = "column") -> None:
-        listed = ", ".join(repr(choice[:80]) for choice in choices[:30])
-        super().__init__(f"{reason} Choose one with --{option.replace('_', '-')}: {listed}.")
-        self.reason, self.choices, self.option = reason, choices, option
 
 
 def point_named(metric: str) -> Point:

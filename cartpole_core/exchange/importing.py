@@ -3,24 +3,44 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_core.errors import LabError
-from cartpole_core.exchange.logs import Curve, read_log
+from cartpole_core.errors import LabError, unknown
+from cartpole_core.exchange.formats import MODELS, Format, format_of
+from cartpole_core.exchange.logs import Curve, read_log, those_with_returns
 from cartpole_core.exchange.monitors import FileCurve, is_worker, merged, runs_of
 from cartpole_core.experiments.kinds import Arrival, Experiment, Log
-from cartpole_core.experiments.recipes import Recipe
+from cartpole_core.experiments.recipes import GREEDY, JUDGE, SAMPLED, Recipe
 from cartpole_core.experiments.records import EPISODE, RunResult, Update
 from cartpole_core.limits import MAX_FILE_BYTES, MAX_FILES, MAX_NAME_LENGTH, MAX_SEEDS, MAX_UNPACKED_BYTES
+from cartpole_core.policies.forms import ACTIVATIONS
 from cartpole_core.store import open_store
+from cartpole_core.world.task import Task
+
+_IN_A_FOLDER = ("*tfevents*", "*monitor.csv", "progress.csv", "progress.txt")  # the first of these that it has
 
 
 class File(NamedTuple):
     path: PurePath
     data: bytes
+    is_from_folder: bool = False  # Then the event files beside it are of the same run.
+
+
+class Options(NamedTuple):
+    as_seeds: bool = False
+    name: str | None = None
+    # For logs
+    column: str | None = None
+    step_column: str | None = None
+    # For models
+    activation: str | None = None
+    network: str | None = None
+    judge: str | None = None
+    task: str | None = None
 
 
 def _check_sizes(sizes: Sequence[tuple[PurePath, int]]) -> None:
@@ -31,17 +51,26 @@ def _check_sizes(sizes: Sequence[tuple[PurePath, int]]) -> None:
         raise LabError(f"One import takes up to {MAX_FILES} files, of {MAX_UNPACKED_BYTES / 1e6:.0f} MB in all.")
 
 
+def _logs_in(folder: Path) -> list[Path]:
+    for pattern in _IN_A_FOLDER:
+        if found := sorted(path for path in folder.rglob(pattern) if path.is_file()):
+            return found
+    raise LabError(f"The folder {folder.name} holds no TensorBoard, monitor or progress files. Name the files in it.")
+
+
 def read_files(paths: Sequence[Path]) -> list[File]:
     try:
-        paths = list(dict.fromkeys(path.absolute() for path in paths))
-        _check_sizes([(path, path.stat().st_size) for path in paths])
+        found: dict[Path, bool] = {}
+        for path in (path.expanduser().absolute() for path in paths):
+            found |= dict.fromkeys(_logs_in(path), True) if path.is_dir() else {path: False}
+        _check_sizes([(path, path.stat().st_size) for path in found])
         files = []
-        for path in paths:
+        for path, is_from_folder in found.items():
             with path.open("rb") as stream:  # A pipe has no size to check beforehand.
-                files.append(File(path, stream.read(MAX_FILE_BYTES + 1)))
+                files.append(File(path, stream.read(MAX_FILE_BYTES + 1), is_from_folder))
     except OSError as error:
         raise LabError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    return files
+    return [file for file in files if file.data or not file.is_from_folder]
 
 
 @contextmanager
@@ -53,25 +82,66 @@ def _naming(path: PurePath) -> Iterator[None]:
         raise
 
 
-def import_files(
-    files: Sequence[File],
-    as_seeds: bool = False,
-    column: str | None = None,
-    name: str | None = None,
-    step_column: str | None = None,
-) -> list[Experiment]:
-    """Each run is an experiment or, with `as_seeds`, a seed of one."""
-    _check_sizes([(path, len(data)) for path, data in files])
+def _folder_curves(files: Sequence[File], options: Options) -> list[FileCurve]:
+    """A folder's event files are one run. TensorBoard also keeps folders that hold other figures alone."""
+
+    def read(folder: PurePath) -> list[Curve]:
+        with _naming(folder):
+            parts = [file.data for file in files if file.path.parent == folder]
+            curves = read_log(Format.EVENTS, folder.name, parts, options.column, options.step_column)
+            return [curve._replace(name=folder.name) for curve in curves]
+
+    folders = list(dict.fromkeys(file.path.parent for file in files))
+    found = those_with_returns(partial(read, folder) for folder in folders) if folders else []
+    return [(folder, curve) for folder, curves in zip(folders, found, strict=True) for curve in curves]
+
+
+def _models(files: Sequence[tuple[File, Format]], options: Options) -> list[Arrival]:
+    from cartpole_core.exchange.models.chains import Wishes  # These need the kernels; logs do not.
+    from cartpole_core.exchange.models.reading import read_model
+    from cartpole_core.exchange.retesting import tested_model
+
+    if options.activation not in (None, *ACTIVATIONS):
+        raise unknown("activation", options.activation, ACTIVATIONS)
+    task, judge = Task.checked(options.task or "v1"), str(JUDGE.check(options.judge or GREEDY))
+    read = []
+    for file, kind in files:
+        with _naming(file.path):
+            wishes = Wishes(options.activation, options.network, judge == SAMPLED)
+            read.append((file.path.name, *read_model(kind, file.data, wishes)))
+    arrivals = []
+    for group in [read] if options.as_seeds else [[each] for each in read]:
+        names, policies, readings = zip(*group, strict=True)
+        name = names[0][: MAX_NAME_LENGTH - 20] + f" and {len(names) - 1} more" * (len(names) > 1)
+        read_as = " ".join(list(dict.fromkeys(readings))[:3])
+        arrivals.append(tested_model(name, task, judge, read_as, dict(enumerate(policies))))
+    return arrivals
+
+
+def import_files(files: Sequence[File], options: Options = Options()) -> list[Experiment]:  # noqa: B008 (a tuple)
+    """Each run or model is an experiment or, with `as_seeds`, a seed of one."""
+    _check_sizes([(file.path, len(file.data)) for file in files])
     arrivals: list[Arrival] = []
     logs: list[FileCurve] = []
-    for path, data in files:
-        with _naming(path):
-            if path.suffix.lower() == ".zip":
-                from cartpole_core.exchange.bundle import read_bundle  # It needs the kernels; logs do not.
+    models, events, (as_seeds, name) = [], [], options[:2]
+    for file in files:
+        with _naming(file.path):
+            if (kind := format_of(file.path, file.data)) is Format.BUNDLE:
+                from cartpole_core.exchange.bundle import read_bundle
 
-                arrivals += read_bundle(data)
+                arrivals += read_bundle(file.data)
+            elif kind in MODELS:
+                models.append((file, kind))
+            elif kind is Format.EVENTS and file.is_from_folder:
+                events.append(file)
             else:
-                logs += [(path, curve) for curve in read_log(path.name, data, column, step_column)]
+                curves = read_log(kind, file.path.name, [file.data], options.column, options.step_column)
+                logs += [(file.path, curve) for curve in curves]
+    logs += _folder_curves(events, options)
+    if models:
+        arrivals += _models(models, options)
+    elif options.judge or options.task:
+        raise LabError("A judge and a task are for testing a saved model, and none of these files is one.")
     if as_seeds and logs:
         runs = _runs(logs)
         if len(runs) == 1:  # Seeds trained side by side look like one run's workers, and the user knows better.

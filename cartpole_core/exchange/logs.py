@@ -1,27 +1,34 @@
 """Recognising other tools' training logs, and reading the curves in them."""
 
 import re
-from pathlib import PurePath
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
-from cartpole_core.errors import LabError
-from cartpole_core.exchange.archives import open_archive, read_array
+from cartpole_core.errors import LabError, QuestionError
+from cartpole_core.exchange import log_formats
+from cartpole_core.exchange.archives import explaining_damage
 from cartpole_core.exchange.columns import (
+    EXTREME,
+    KNOWN_LOGS,
     OTHER_METRIC,
     POINT_COLUMN,
     RETURN,
     RUN_NUMBER,
     SPREAD,
-    WhichColumnError,
     point_named,
 )
+from cartpole_core.exchange.csv_in import CsvTable
+from cartpole_core.exchange.formats import Format
 from cartpole_core.exchange.steps import NO_COLUMN, Placing, Rows
-from cartpole_core.exchange.tables import CsvTable, normal, require_filled
+from cartpole_core.exchange.tables import LARGEST, Series, Table, normal
 from cartpole_core.experiments.kinds import Point
-from cartpole_core.limits import MAX_ROWS, MAX_SEEDS
+from cartpole_core.limits import MAX_SEEDS
+
+EVERY_COLUMN = "all"  # as the column, where they are only numbered: each is a seed
 
 _SAID_OF: dict[Point, str] = {
     "episode": "",
@@ -56,65 +63,140 @@ class _Source(NamedTuple):
     is_sparse: bool = False  # A row is blank wherever only another run or metric has a point.
 
 
-def read_log(file_name: str, data: bytes, column: str | None, step_column: str | None = None) -> list[Curve]:
-    if PurePath(file_name).suffix.lower() == ".npz":
-        return [_evaluations(data)]
-    table = CsvTable(data)
+class NoReturnsError(QuestionError):
+    """Nothing here is called a return. Among several sheets or runs, that one is passed over."""
+
+
+def read_log(
+    kind: Format, file_name: str, parts: Sequence[bytes], column: str | None, step_column: str | None = None
+) -> list[Curve]:
+    """Only one run's event files come in several parts."""
+    with explaining_damage(kind.value):
+        if kind is Format.EVENTS:
+            return _events(parts, column, step_column)
+        if kind is Format.WORKBOOK:
+            sheets = log_formats.sheets_in(parts[0])
+        elif kind is Format.ARRAYS:
+            arrays = log_formats.arrays_in(parts[0])
+            if {"timesteps", "results"} <= arrays.keys() and column in (None, "results"):
+                return [_evaluations(arrays)]
+            table = log_formats.arrays_table(arrays)
+        else:
+            table = (log_formats.array_table if kind is Format.ARRAY else log_formats.text_table)(parts[0])
+    if kind is Format.WORKBOOK:
+        return _workbook(sheets, file_name, column, step_column)
+    return _curves_in(table, file_name, column, step_column)
+
+
+def those_with_returns(readers: Iterable[Callable[[], list[Curve]]]) -> list[list[Curve]]:
+    """For each, its curves or none. If none has any, the first one's question is asked."""
+    found, questions = [], []
+    for read in readers:
+        try:
+            found.append(read())
+        except NoReturnsError as question:
+            found.append([])
+            questions.append(question)
+    if not any(found):
+        raise max(questions, key=lambda each: len(each.choices), default=LabError("It is empty."))
+    return found
+
+
+def _workbook(sheets: Mapping[str, str], file_name: str, column: str | None, step_column: str | None) -> list[Curve]:
+    def read(name: str) -> list[Curve]:
+        curves = _curves_in(CsvTable(sheets[name], f"The sheet {name!r}"), file_name, column, step_column)
+        title = f"{file_name} {name}" * (len(filled) > 1)
+        return [curve._replace(group=f"{name} {curve.group}", name=curve.name or title) for curve in curves]
+
+    filled = [name for name, text in sheets.items() if re.search(r"(^|,)-?\d[\d.]*\r?(,|$)", text, re.MULTILINE)]
+    return [curve for curves in those_with_returns(partial(read, name) for name in filled) for curve in curves]
+
+
+def _events(parts: Sequence[bytes], column: str | None, step_column: str | None) -> list[Curve]:
+    from cartpole_core.exchange.events import scalars_in
+
+    scalars = scalars_in(parts)
+    spelled = {normal(tag): tag for tag in scalars}
+    if column and normal(column) not in spelled:
+        raise NoReturnsError(f"It has no tag {column!r}.", list(scalars))
+    usual = (spelled.get(prefix + name) for _, name, _ in KNOWN_LOGS for prefix in ("", "ray/tune/"))
+    tag = spelled[normal(column)] if column else next(filter(None, usual), None) or _only_return(list(scalars), "tag")
+    _, step, _ = log_formats.EVENT_COLUMNS
+    table = Series("TensorBoard's events", dict(zip(("Wall time", step, tag), scalars[tag].T, strict=True)))
+    return _curves(table, tag, _Source(table.title, tag, [step], step_column and _spelled_steps(table, step_column)))
+
+
+def _curves_in(table: Table, file_name: str, column: str | None, step_column: str | None) -> list[Curve]:
     chosen = column and table.find(normal(column))
     if all(table.find(name) for name in "rlt") and (not column or chosen == table.find("r")):
         return [_monitor(table)]
     steps = _spelled_steps(table, step_column) if step_column else None
     if any(normal(name).endswith("_min") and " - " in name for name in table.names):
         return _weights_and_biases(table, column, steps)
+    if (seeds := _numbered_returns(table)) and not chosen:
+        if column != EVERY_COLUMN:
+            reason = f"Its columns are only numbered. One is the returns or, with {EVERY_COLUMN}, each is a seed."
+            raise QuestionError(reason, [*seeds[:28], EVERY_COLUMN])
+        others = [name for name in table.names if name not in seeds]
+        source = partial(_Source, table.title, x_columns=others, step_column=steps, is_sparse=True)
+        return [_curves(table, name, source(name))[0]._replace(seed=seed) for seed, name in enumerate(seeds)]
     if column and not chosen:
-        raise WhichColumnError(f"It has no column {column!r}.", table.names)
+        raise NoReturnsError(f"It has no column {column!r}.", table.names)
     if table.find("wall_time") and (step := table.find("step")) and (value := table.find("value")):
         tag = re.split(r"(?:^|[-_])tag[-_]", normal(file_name))[-1]
         if not chosen and OTHER_METRIC.search(normal(file_name)) and not RETURN.search(tag):
-            raise WhichColumnError("Its name says that its values are not returns.", [value])
-        return _curves(table, chosen or value, _Source("TensorBoard's CSV", tag, [step], steps))
-    if (step := table.find("time/total_timesteps")) and (usual := table.find("rollout/ep_rew_mean")):
-        name = chosen or usual
-        return _curves(
-            table, name, _Source("Stable-Baselines3's progress.csv", name, [], steps or step, is_sparse=True)
-        )
+            raise QuestionError("Its name says that its values are not returns.", [value])
+        return _curves(table, chosen or value, _Source("TensorBoard's download", tag, [step], steps))
+    for title, usual_name, steps_name in KNOWN_LOGS:
+        if (step := table.find(steps_name)) and (usual := table.find(usual_name)):
+            return _curves(table, chosen or usual, _Source(title, chosen or usual, [], steps or step, is_sparse=True))
     name = chosen or _only_return(table.names)
-    return _curves(table, name, _Source("A table", name, [each for each in table.names if each != name], steps))
+    return _curves(table, name, _Source(table.title, name, [each for each in table.names if each != name], steps))
 
 
-def _spelled_steps(table: CsvTable, step_column: str) -> str:
+def _numbered_returns(table: Table) -> list[str]:
+    """The columns of an array with two sides, if it has no name or is the only one that is called a return."""
+    if not table.has_names:
+        return table.names
+    likely = [name for name in table.names if RETURN.search(normal(name))]
+    return (
+        likely if len({re.sub(r"/\d+$", "", name) for name in likely}) == 1 < len(likely) and "/" in likely[0] else []
+    )
+
+
+def _spelled_steps(table: Table, step_column: str) -> str:
     if normal(step_column) == NO_COLUMN:
         return NO_COLUMN
     if spelled := table.find(normal(step_column)):
         return spelled
-    raise WhichColumnError(f"It has no column {step_column!r}.", [*table.names, NO_COLUMN], "step_column")
+    raise QuestionError(f"It has no column {step_column!r}.", [*table.names, NO_COLUMN], "step_column")
 
 
-def _only_return(names: list[str]) -> str:
+def _only_return(names: list[str], noun: str = "column") -> str:
     likely = [name for name in names if RETURN.search(normal(name)) and not SPREAD.search(name.lower())]
-    if len(likely) == 1:
-        return likely[0]
-    if likely:
-        raise WhichColumnError("Several columns could be the return.", likely)
-    raise WhichColumnError("No column is called a return, a reward or a score.", list(filter(None, names)))
+    typical = [name for name in likely if not EXTREME.search(normal(name))]
+    if len(found := typical or likely) == 1:
+        return found[0]
+    if found:
+        raise QuestionError(f"Several {noun}s could be the return.", likely)
+    if not any(names):
+        raise NoReturnsError("It holds no series of numbers.", [])
+    raise NoReturnsError(f"No {noun} is called a return, a reward or a score.", list(filter(None, names)))
 
 
-def _evaluations(data: bytes) -> Curve:
-    with open_archive(data, "Stable-Baselines3's evaluations.npz") as archive:
-        steps, results = (read_array(archive, f"{name}.npy").astype(float) for name in ("timesteps", "results"))
-        if results.ndim != 2 or steps.shape != results.shape[:1] or not results.size:
-            raise ValueError("it needs a row of results for each of its timesteps")
-        if len(steps) > MAX_ROWS:
-            raise LabError(f"It is past the limit of {MAX_ROWS:,} rows.")
-        if not all((np.abs(array) < 1e15).all() for array in (steps, results)):
-            raise ValueError("it holds a NaN or an infinite number")
+def _evaluations(arrays: Mapping[str, np.ndarray]) -> Curve:
+    steps, results = (arrays[name].astype(float) for name in ("timesteps", "results"))
+    if results.ndim != 2 or steps.shape != results.shape[:1] or not results.size:
+        raise ValueError("it needs a row of results for each of its timesteps")
+    if not all((np.abs(array) < LARGEST).all() for array in (steps, results)):
+        raise ValueError("it holds a NaN or an infinite number")
     order = np.argsort(steps, kind="stable")
     read_as = f"Stable-Baselines3's evaluations: each point is the mean of {results.shape[1]} episodes."
     return Curve(results.mean(axis=1)[order], steps[order], None, read_as, "evaluation")
 
 
-def _monitor(table: CsvTable) -> Curve:
-    returns, lengths, seconds = (require_filled(table.numbers(name, whole=name == "l"), name) for name in "rlt")
+def _monitor(table: Table) -> Curve:
+    returns, lengths, seconds = (table.require_filled(table.numbers(name, whole=name == "l"), name) for name in "rlt")
     if (lengths < 0).any():
         raise LabError("An episode's length under 'l' is negative.")
     start = re.search(r"t_start\D{1,10}([0-9]+(?:[.,][0-9]+)?)", table.preamble, re.IGNORECASE)
@@ -124,7 +206,7 @@ def _monitor(table: CsvTable) -> Curve:
     )
 
 
-def _weights_and_biases(table: CsvTable, column: str | None, step_column: str | None) -> list[Curve]:
+def _weights_and_biases(table: Table, column: str | None, step_column: str | None) -> list[Curve]:
     """The first column is the chart's x axis. The others are called RUN - METRIC, with a __MIN and a __MAX each."""
     x_axis, *others = table.names
     metrics = {
@@ -136,7 +218,7 @@ def _weights_and_biases(table: CsvTable, column: str | None, step_column: str | 
     wanted = normal(column or _only_return(choices))
     names = [name for name, metric in metrics.items() if wanted in (normal(metric), normal(name))]
     if not names:
-        raise WhichColumnError(f"It has no column {column!r}.", choices)
+        raise QuestionError(f"It has no column {column!r}.", choices)
     source = _Source(
         "Weights & Biases' CSV", metrics[names[0]], [x_axis], step_column, counts_calls=True, is_sparse=True
     )
@@ -147,8 +229,11 @@ def _weights_and_biases(table: CsvTable, column: str | None, step_column: str | 
     ]
 
 
-def _curves(table: CsvTable, name: str, source: _Source) -> list[Curve]:
+def _curves(table: Table, name: str, source: _Source) -> list[Curve]:
     """The curves under the column `name`: one, or one for each seed and experiment that the rows name."""
+    table = table.beside(name)
+    if source.step_column not in (None, NO_COLUMN, *table.names):
+        raise LabError(f"{name!r} and {source.step_column!r} are not of one length, so they do not go together.")
     values = table.numbers(name)
     rows = pd.DataFrame({"return": values}).dropna()
     if rows.empty:
@@ -159,8 +244,10 @@ def _curves(table: CsvTable, name: str, source: _Source) -> list[Curve]:
     rows["seed"] = _seeds(table, seed_column, rows.index) if seed_column else 0
     clock = table.find("wall_time", "time/time_elapsed", "seconds")
     rows["seconds"] = table.numbers(clock)[rows.index] if clock else np.nan
-    source = source._replace(x_columns=[each for each in source.x_columns if each not in ("", seed_column)])
-    passed_over = "" if source.is_sparse else _passed_over(values, name)
+    source = source._replace(
+        x_columns=[each for each in source.x_columns if each and each != seed_column and table.find(normal(each))]
+    )
+    passed_over = "" if source.is_sparse else _passed_over(table, values, name)
 
     curves = []
     for group, experiment in rows.groupby("experiment", sort=False):
@@ -177,7 +264,7 @@ def _curves(table: CsvTable, name: str, source: _Source) -> list[Curve]:
     return curves
 
 
-def _placing(table: CsvTable, experiment: pd.DataFrame, source: _Source) -> Placing:
+def _placing(table: Table, experiment: pd.DataFrame, source: _Source) -> Placing:
     rows, lines = Rows(table, experiment["return"], experiment["seed"], source.x_columns), experiment.index
     if not table.find(POINT_COLUMN):
         return rows.place(point_named(normal(source.metric)), source.step_column, source.counts_calls)
@@ -189,7 +276,7 @@ def _placing(table: CsvTable, experiment: pd.DataFrame, source: _Source) -> Plac
     return rows.as_stated(said[0], step if step and table.numbers(step, whole=True)[lines].notna().any() else None)
 
 
-def _seed_column(table: CsvTable) -> str | None:
+def _seed_column(table: Table) -> str | None:
     """People also call each episode a run or a trial, but then no number comes twice."""
     if seed := table.find("seed"):
         return seed
@@ -201,16 +288,16 @@ def _seed_column(table: CsvTable) -> str | None:
     return None
 
 
-def _seeds(table: CsvTable, name: str, lines: pd.Index) -> np.ndarray:
-    seeds = require_filled(table.numbers(name, whole=True)[lines], name)
+def _seeds(table: Table, name: str, lines: pd.Index) -> np.ndarray:
+    seeds = table.require_filled(table.numbers(name, whole=True)[lines], name)
     if len(np.unique(seeds)) > MAX_SEEDS or (seeds < 0).any() or (seeds % 1).any():
         raise LabError(f"The column {name!r} must hold up to {MAX_SEEDS:,} different whole numbers from 0 up.")
     return seeds
 
 
-def _passed_over(values: pd.Series, name: str) -> str:
+def _passed_over(table: Table, values: pd.Series, name: str) -> str:
     lines = values.index[values.isna()]
     if lines.empty:
         return ""
     more = f", with {len(lines) - 1:,} more like it" if len(lines) > 1 else ""
-    return f" Line {lines[0]} has nothing under {name!r} and was passed over{more}."
+    return f" {table.row_word} {lines[0]} has nothing under {name!r} and was passed over{more}."

@@ -1,16 +1,16 @@
 """A comparison as one HTML file that works offline."""
 
 from collections.abc import Sequence
-from html import escape
 
 from plotly.offline import get_plotlyjs
 
 from cartpole_core.analysis.comparison import COLUMNS, COLUMNS_MEAN, compare
+from cartpole_core.analysis.markup import table, tag
 from cartpole_core.analysis.verdict import caveats, headline, retest_report
 from cartpole_core.charts.comparing import solved_chart
 from cartpole_core.charts.figure import to_json
 from cartpole_core.charts.overlay import VALIDATION, Style, opening_axis, overlay_chart, overlay_of
-from cartpole_core.experiments.kinds import Experiment, History, Log
+from cartpole_core.experiments.kinds import Experiment, History, Log, SavedModel, Trained
 from cartpole_core.settings import show
 from cartpole_core.world.rewards import formula
 
@@ -19,10 +19,6 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1b2433; max-width: 64rem; m
 table { border-collapse: collapse; width: 100% } p { white-space: pre-wrap; overflow-wrap: anywhere }
 th, td { text-align: left; padding: .4rem .6rem; border-bottom: 1px solid #ccd } .chart { height: 24rem }
 """
-
-
-def _tag(name: str, text: str) -> str:
-    return f"<{name}>{escape(text)}</{name}>"
 
 
 def _about(experiment: Experiment) -> str:
@@ -42,36 +38,34 @@ def _about(experiment: Experiment) -> str:
         "training episode steps": recipe.practice.max_steps,
     }
     listed = ", ".join(f"{name} {show(value)}" for name, value in facts.items())
-    listed = experiment.read_as if isinstance(experiment, Log) else listed
+    listed = experiment.read_as if isinstance(experiment, Log | SavedModel) else listed
     retest = retest_report(experiment)
     verdict = " ".join([f"{headline(experiment)}.", *caveats(experiment), *([retest[1]] if retest else [])])
-    return _tag("h3", experiment.name) + _tag("p", f"{verdict}\n{listed}\n{experiment.notes}")
+    return tag("h3", experiment.name) + tag("p", f"{verdict}\n{listed}\n{experiment.notes}")
 
 
 def report_html(histories: Sequence[History]) -> bytes:
     experiments, comparison = [history.experiment for history in histories], compare(histories)
     styles = [Style(against=opening_axis(histories))]
-    has_runs = any(each.kind != "log" for each in experiments)
+    has_runs = any(isinstance(each, Trained) for each in experiments)
     overlays = [overlay_of(histories, style) for style in (*styles, *[Style(VALIDATION)] * has_runs)]
     charts = [(each.y_title, overlay_chart(each), each.caption) for each in overlays]
     if has_runs:
         charts.append(("Share of seeds solved", solved_chart(experiments), ""))
-    rows = ["".join(_tag("th", name) for name in COLUMNS)]
-    rows += ["".join(_tag("td", cell) for cell in row) for row in comparison.cells()]
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>CartPole Lab report</title>',
         f'<link rel="icon" href="data:,"><style>{_STYLE}</style><script>{get_plotlyjs()}</script>',
-        _tag("h1", "CartPole Lab report"),
-        _tag("p", comparison.sentence if len(histories) > 1 else headline(experiments[0])),
-        f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>",
-        _tag("p", COLUMNS_MEAN),
+        tag("h1", "CartPole Lab report"),
+        tag("p", comparison.sentence if len(histories) > 1 else headline(experiments[0])),
+        table(COLUMNS, comparison.cells()),
+        tag("p", COLUMNS_MEAN),
     ]
     for number, (title, chart, caption) in enumerate(charts):
         data = to_json(chart).replace("<", "\\u003c")
         parts += [
-            _tag("h2", title),
+            tag("h2", title),
             f'<div class="chart" id="chart{number}"></div><script>Plotly.newPlot("chart{number}", '
             f"{{...{data}, config: {{responsive: true, displaylogo: false}}}})</script>",
-            _tag("p", caption),
+            tag("p", caption),
         ]
-    return "\n".join([*parts, _tag("h2", "The experiments"), *map(_about, experiments), "</html>"]).encode()
+    return "\n".join([*parts, tag("h2", "The experiments"), *map(_about, experiments), "</html>"]).encode()

@@ -4,26 +4,51 @@ Only a rerun can show that training produced those policies, at those steps.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from cartpole_core.agents.registry import BUILT_IN, learns
+from cartpole_core.errors import LabError
 from cartpole_core.experiments import judging
-from cartpole_core.experiments.kinds import Experiment, Imported, Retest
-from cartpole_core.experiments.records import Update
-from cartpole_core.experiments.run import judged_scores
+from cartpole_core.experiments.kinds import Arrival, Experiment, Imported, Retest, SavedModel
+from cartpole_core.experiments.recipes import Recipe
+from cartpole_core.experiments.records import EPISODE, Checkpoint, RunResult, Update
+from cartpole_core.experiments.run import judged_scores, mean_score, tested
 from cartpole_core.experiments.streams import TEST, VALIDATION
 from cartpole_core.experiments.versions import rounds_alike
-from cartpole_core.policies.forms import from_bytes, has_chances, to_bytes
+from cartpole_core.nn.blas import one_blas_thread
+from cartpole_core.policies.forms import Policy, from_bytes, has_chances, to_bytes
 from cartpole_core.settings import build
+from cartpole_core.world.task import Task
 
 
-def retested(experiment: Experiment, runs: Sequence[Update]) -> Experiment:
-    if not isinstance(experiment, Imported):
-        return experiment
-    return replace(experiment, retests=tuple(_Inspector(experiment, run).report() for run in runs))
+def _model_run(policy: Policy, task: Task, samples: bool, seed: int) -> Update:
+    if samples and not has_chances(policy):
+        raise LabError("Its model has no chances to sample.")
+    result = tested(RunResult(seed, "finished", kept_step=0), policy, policy, task, samples)
+    checkpoint = Checkpoint(0, 0, 0.0, mean_score(policy, task, seed, VALIDATION, samples), {}, True)
+    return Update(result, [np.empty(0, EPISODE)], [checkpoint], {0: to_bytes(policy)})
+
+
+@one_blas_thread()
+def tested_model(name: str, task: Task, judge: str, read_as: str, policies: Mapping[int, Policy]) -> Arrival:
+    """Saved models, by seed, as an experiment."""
+    recipe = Recipe("saved-model", task=task, judge=judge, reward=task.reward)
+    runs = [_model_run(policy, task, recipe.samples, seed) for seed, policy in policies.items()]
+    return SavedModel(name, recipe, tuple(run.result for run in runs), "finished", read_as=read_as), runs
+
+
+def retested(experiment: Experiment, runs: Sequence[Update]) -> Arrival:
+    """A saved model claims nothing, so it is simply tested again."""
+    if isinstance(experiment, SavedModel):
+        policies = {run.result.seed: from_bytes(run.policies[0] or b"") for run in runs}
+        again, tests = tested_model("", experiment.recipe.task, experiment.recipe.judge, "", policies)
+        return replace(experiment, recipe=again.recipe, runs=again.runs, status=again.status), tests
+    if isinstance(experiment, Imported):
+        experiment = replace(experiment, retests=tuple(_Inspector(experiment, run).report() for run in runs))
+    return experiment, runs
 
 
 class _Inspector:

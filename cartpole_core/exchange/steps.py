@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cartpole_core.errors import LabError
-from cartpole_core.exchange.columns import EPISODE_NUMBER, LENGTH, NOT_STEPS, STEPS, WhichColumnError
-from cartpole_core.exchange.tables import CsvTable, normal, require_filled
+from cartpole_core.errors import LabError, QuestionError
+from cartpole_core.exchange.columns import EPISODE_NUMBER, LENGTH, NOT_STEPS, STEPS
+from cartpole_core.exchange.tables import Table, normal
 from cartpole_core.experiments.kinds import Point
 
 NO_COLUMN = "none"  # as the step column, it says that the file has no steps
@@ -28,7 +28,7 @@ class Placing(NamedTuple):
 class Rows:
     """One experiment's rows of a table. `seeds` says whose each is, and x is sought in `columns`."""
 
-    def __init__(self, table: CsvTable, returns: pd.Series, seeds: pd.Series, columns: list[str]) -> None:
+    def __init__(self, table: Table, returns: pd.Series, seeds: pd.Series, columns: list[str]) -> None:
         self._table, self.returns, self._seeds, self._columns = table, returns, seeds, columns
         self._episode = next((name for name in columns if EPISODE_NUMBER.search(normal(name))), None)
         if self._episode:
@@ -36,7 +36,7 @@ class Rows:
             is_repeated = pd.concat([seeds, numbers], axis=1).duplicated()
             if is_repeated.any():
                 raise LabError(
-                    f"Line {is_repeated.idxmax()} repeats an episode's number. "
+                    f"{table.row_word} {is_repeated.idxmax()} repeats an episode's number. "
                     "For several runs, add a column called seed."
                 )
             self.returns = returns[numbers.sort_values(kind="stable").index]
@@ -60,7 +60,7 @@ class Rows:
         self._forward(counter)
         if point == "evaluation" and not step_column:  # Its episodes are played apart, so they prove nothing.
             reason = f"{counter!r} rises so slowly that it may count episodes. If it does, the step column is none."
-            raise WhichColumnError(reason, [counter, NO_COLUMN], "step_column")
+            raise QuestionError(reason, [counter, NO_COLUMN], "step_column")
         placing = self._without_steps(point if length else self._given_fractions(point), length, counter, counts_calls)
         why = "" if step_column else f". {counter!r} is too small to be steps, since a step pays at most 1"
         return placing._replace(against=placing.against + why)
@@ -74,7 +74,7 @@ class Rows:
 
     def _column(self, name: str) -> pd.Series:
         column = self._table.numbers(name, whole=True)[self.returns.index]
-        require_filled(column, name)
+        self._table.require_filled(column, name)
         return column
 
     def _forward(self, name: str) -> pd.Series:
@@ -85,17 +85,19 @@ class Rows:
         is_amiss = gaps <= 0 if is_doubled else gaps < 0
         if is_amiss.any():
             raise LabError(
-                f"Line {is_amiss.idxmax()}: {name!r} does not go forward. Sort the rows by it or, if they "
-                "are several runs, number those in a column called seed."
+                f"{self._table.row_word} {is_amiss.idxmax()}: {name!r} does not go forward. Sort the rows by it "
+                "or, if they are several runs, number those in a column called seed."
             )
         return column
 
     def _is_named_steps(self, name: str) -> bool:
         """The same number in every row is a setting, such as n_steps."""
+        if not self._table.has_names:  # Whatever keeps rising counts something.
+            return bool(self._table.numbers(name, whole=True)[self.returns.index].diff().iloc[1:].gt(0).all())
         if not STEPS.search(normal(name)) or NOT_STEPS.search(normal(name)):
             return False
-        cells = self._table.texts(name)[self.returns.index]
-        return len(cells) == 1 or cells.nunique() > 1 or cells.iloc[0] == ""
+        cells = self._table.cells(name)[self.returns.index]
+        return len(cells) == 1 or cells.nunique() != 1 or cells.iloc[0] == ""
 
     def _is_length(self, name: str) -> bool:
         """People also call an episode's length its steps. That is short, and goes with the return."""
@@ -125,7 +127,7 @@ class Rows:
                         by_values.setdefault(steps.to_numpy().tobytes(), name)
             found = list(by_values.values())
             if len(found) > 1:
-                raise WhichColumnError("Several columns could be the steps.", [*found, NO_COLUMN], "step_column")
+                raise QuestionError("Several columns could be the steps.", [*found, NO_COLUMN], "step_column")
             if found:
                 return found[0]
             for name in named:

@@ -16,7 +16,8 @@ from cartpole_core.experiments.records import LIVE, Checkpoint, RunResult, Statu
 from cartpole_core.limits import MAX_NAME_LENGTH
 
 # Drafts and backups are hidden from the library.
-Kind = Literal["training", "draft", "backup", "log", "sweep"]
+Kind = Literal["training", "draft", "backup", "log", "model", "sweep"]
+WITH_POLICIES = ("training", "model")  # of those that are listed
 # What one point of a log is.
 Point = Literal["episode", "average", "evaluation"]
 
@@ -170,6 +171,20 @@ class Log(Experiment):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SavedModel(Experiment):
+    """Another library's policy. Each run has one checkpoint, at step 0, and a verdict, but no training."""
+
+    read_as: str
+
+    @property
+    def kind(self) -> Kind:
+        return "model"
+
+    def details(self) -> dict[str, Any]:
+        return {"read_as": self.read_as}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Sweep(Experiment):
     plan: Plan
 
@@ -199,6 +214,8 @@ def with_details(kind: str, details: Mapping[str, Any], **common: Any) -> Experi
     if kind == "log":
         point: Point = "evaluation" if details["is_evaluation"] else "average" if details["is_averaged"] else "episode"
         return Log(**common, point=point, **{key: details[key] for key in ("read_as", "has_steps", "has_seconds")})
+    if kind == "model":
+        return SavedModel(**common, **details)
     if "retest" in details:
         return Imported(**common, retests=tuple(Retest(**each) for each in details["retest"]))
     return Trained(**common, is_draft=kind == "draft", **details)
@@ -212,8 +229,14 @@ def has_steps(experiment: Experiment) -> bool:
     return not isinstance(experiment, Log) or experiment.has_steps
 
 
-def require_policies(experiment: Experiment) -> Trained:
-    if isinstance(experiment, Trained):
+def require_training(experiment: Experiment) -> Trained:
+    if isinstance(found := require_policies(experiment), Trained):
+        return found
+    raise LabError("A saved model was trained elsewhere, so it cannot be trained further or run again.")
+
+
+def require_policies(experiment: Experiment) -> Trained | SavedModel:
+    if isinstance(experiment, Trained | SavedModel):
         return experiment
     if isinstance(experiment, Log):
         raise LabError("An imported log has no policy, so it has no verdict and no replay.")

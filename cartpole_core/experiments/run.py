@@ -31,6 +31,20 @@ def mean_score(policy: Policy, task: Task, seed: int, purpose: int, sample: bool
     return float(judged_scores(policy, task, seed, purpose, sample).mean())
 
 
+def tested(result: RunResult, kept: Policy, final: Policy, task: Task, samples: bool) -> RunResult:
+    """With its test means and its verdict."""
+    greedy = mean_score(kept, task, result.seed, TEST, sample=False)
+    sampled = mean_score(kept, task, result.seed, TEST, sample=True) if has_chances(kept) else None
+    mean = sampled if samples else greedy
+    result = result._replace(
+        test_mean=mean,
+        greedy_test_mean=greedy,
+        sampled_test_mean=sampled,
+        last_test_mean=mean if final is kept else mean_score(final, task, result.seed, TEST, samples),
+    )
+    return result._replace(solved=judging.is_solved(task, result))
+
+
 class _Moment(NamedTuple):
     """Where learning stood after a chunk."""
 
@@ -163,8 +177,8 @@ class Run:
     def _end(self, status: Status) -> None:
         if self._latest is None and status == "finished":
             raise LabError(
-                f"{self.recipe.agent}.py used up its {self.steps:,} steps without yielding a policy. "
-                "Yield one now and then, inside the loop of learn."
+                f"The budget ended before the first yield: {self.recipe.agent} used up its {self.steps:,} steps "
+                "without yielding a policy. Yield one now and then, inside the loop of learn."
             )
         if self._latest and (self.steps or status == "finished"):
             if not self.checkpoints or self.checkpoints[-1].step < self._latest.step:
@@ -174,18 +188,8 @@ class Run:
 
     def _test(self, final: Policy) -> None:
         assert self._kept is not None
-        kept, task, samples = self._kept.policy, self.recipe.task, self.recipe.samples
-        greedy = mean_score(kept, task, self.seed, TEST, sample=False)
-        sampled = mean_score(kept, task, self.seed, TEST, sample=True) if has_chances(kept) else None
-        mean = sampled if samples else greedy
-        result = self._result._replace(
-            steps=self.steps,
-            test_mean=mean,
-            greedy_test_mean=greedy,
-            sampled_test_mean=sampled,
-            last_test_mean=mean if final is kept else mean_score(final, task, self.seed, TEST, samples),
-        )
-        result = result._replace(solved=judging.is_solved(task, result))
+        task = self.recipe.task
+        result = tested(self._result._replace(steps=self.steps), self._kept.policy, final, task, self.recipe.samples)
         self._result = result._replace(steps_to_solve=judging.solving_step(task, result, self.checkpoints))
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cartpole_core.errors import LabError
 from cartpole_core.experiments.journal import is_continued_by
-from cartpole_core.experiments.kinds import Experiment, Trained, require_policies
+from cartpole_core.experiments.kinds import Experiment, Trained, require_training
 from cartpole_core.experiments.recipes import BUDGET, EPISODE_BUDGET, Recipe
 from cartpole_core.experiments.records import RunResult, Update
 from cartpole_core.experiments.run import Run
@@ -59,7 +59,7 @@ def go_on(
     Where the curve would not be the same one, it becomes a new experiment.
     """
     store = open_store()
-    experiment = require_policies(store.experiments.get(experiment_id))
+    experiment = require_training(store.experiments.get(experiment_id))
     if experiment.deleted:
         raise LabError(f"Experiment {experiment_id} is in the bin. Restore it first.")
     recipe = lengthened(experiment.recipe, steps, episodes)
@@ -67,7 +67,7 @@ def go_on(
         return start(checked_again(recipe), experiment.seeds, experiment.name, watch=watch, pool=pool)
 
     with store.liveness.claiming(experiment_id):
-        experiment = require_policies(store.experiments.get(experiment_id))
+        experiment = require_training(store.experiments.get(experiment_id))
         runs = unfinished_runs(experiment, recipe)
         if not runs:
             raise LabError("Every run has reached its end, so there is nothing to go on with.")

@@ -2,7 +2,7 @@
 
 from cartpole_core.errors import LabError
 from cartpole_core.experiments.journal import is_continued_by
-from cartpole_core.experiments.kinds import Experiment, require_policies
+from cartpole_core.experiments.kinds import Experiment, require_training
 from cartpole_core.experiments.records import Update
 from cartpole_core.experiments.versions import changed_versions
 from cartpole_core.jobs.setups import checked_again
@@ -13,7 +13,7 @@ from cartpole_core.store import open_store
 
 def start_check(experiment: Experiment) -> StoredJob:
     """Reruns an experiment as a draft, each seed no further than it went."""
-    require_policies(experiment)
+    require_training(experiment)
     if experiment.is_live:
         raise LabError("It is still training. Check it when it has ended.")
     budgets = {run.seed: max(run.steps, 1) for run in experiment.runs if run.was_cut_off}

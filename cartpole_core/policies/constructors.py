@@ -3,17 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_core.errors import LabError
 from cartpole_core.policies.forms import Meaning, Network, Table, from_bytes, linear_rule, to_bytes
+from cartpole_core.settings import as_list
 
 
-def _numbers(values: ArrayLike, what: str, shape: tuple[int, ...] | None = None) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        array = np.array(values, np.float32)
+def _numbers(values: Any, what: str, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    try:
+        with np.errstate(over="ignore"):
+            array = np.array(values.tolist() if hasattr(values, "requires_grad") else values, np.float32)
+    except (TypeError, ValueError):
+        raise LabError(f"{what.capitalize()} must be an array of numbers, not {str(values)[:60]!r}.") from None
     if shape is not None and array.shape != shape:
         raise LabError(f"{what} must have the shape {shape}, not {array.shape}.")
     if not np.isfinite(array).all():
@@ -38,7 +43,12 @@ def network(
 
     With 5 inputs, it is given position, velocity, the angle's sine, its cosine, and spin.
     """
-    has_five = any(np.shape(weights) == (5, np.size(biases)) for weights, biases in layers[:1])
+    if not (isinstance(layers, Sequence) and all(isinstance(each, tuple | list) and len(each) == 2 for each in layers)):
+        raise LabError("network takes a list of (weights, biases) pairs. For a PyTorch model, use from_torch(model).")
+    has_five = any(
+        _numbers(weights, "the weights of layer 1").shape == (5, _numbers(biases, "the biases of layer 1").size)
+        for weights, biases in layers[:1]
+    )
     sizes, parts = [5 if has_five else 4], []
     for number, (weights, biases) in enumerate(layers, 1):
         matrix = _numbers(weights, f"the weights of layer {number}")
@@ -57,7 +67,7 @@ def network(
 
 def table(edges: Sequence[ArrayLike], scores: ArrayLike, *, meaning: Meaning = "action values") -> Table:
     """`edges` is four ascending lists of cuts; `scores` has the shape (bins, bins, bins, bins, 2)."""
-    cuts = tuple(_numbers(each, "the edges").ravel() for each in edges)
+    cuts = tuple(_numbers(each, "the edges").ravel() for each in as_list(edges))
     if len(cuts) != 4:
         raise LabError(f"Give a list of edges for each of the 4 variables, not {len(cuts)} lists.")
     bins = tuple(len(each) + 1 for each in cuts)

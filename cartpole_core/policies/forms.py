@@ -36,6 +36,9 @@ class Network:
     critic: "Network | None" = None
     always_samples: bool = False
 
+    def __repr__(self) -> str:
+        return f"<Network {' → '.join(map(str, self.sizes))}, {self.activation}, giving {self.meaning}>"
+
     @property
     def is_linear(self) -> bool:
         return self.sizes[:-1] == (4,)
@@ -71,6 +74,9 @@ class Table:
     scores: np.ndarray  # float32 [cells, 2]; the last variable counts fastest
     meaning: Meaning = "action values"
     critic: np.ndarray | None = None  # float32 [cells]
+
+    def __repr__(self) -> str:
+        return f"<Table of {' × '.join(str(len(cuts) + 1) for cuts in self.edges)} cells, giving {self.meaning}>"
 
     def arrays(self) -> list[np.ndarray]:
         return [*self.edges, self.scores, *([] if self.critic is None else [self.critic])]

@@ -11,7 +11,7 @@ from cartpole_core.limits import MAX_NOTES_LENGTH
 from cartpole_core.store.database import Database
 from cartpole_core.store.liveness import IS_LIVE, Liveness
 
-_LISTED = ("training", "log", "sweep")
+_LISTED = ("training", "log", "model", "sweep")
 # `RunResult.counted_mean` and `Experiment.is_flagged`, for listing thousands without reading their runs.
 _COUNTED_MEAN = "CASE r.status WHEN 'failed' THEN 0.0 ELSE test_mean END"
 _IS_FLAGGED = "EXISTS (SELECT 1 FROM json_each(details, '$.retest') WHERE NOT json_extract(value, '$.agrees'))"

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from cartpole_core.analysis.wording import task_in_words
+from cartpole_core.experiments.kinds import WITH_POLICIES
 from cartpole_core.server.frames import scenery_of
 from cartpole_core.ui.views.lineup import Player
 from cartpole_core.ui.views.play import HAND_RULE, PlayView
@@ -25,7 +26,7 @@ PACES = {
 
 def opponent_controls(view: PlayView) -> None:
     opponent, pick = view.opponent, view.match.pick
-    labels = {"": HAND_RULE} | labels_of(["training"], opponent and opponent.experiment)
+    labels = {"": HAND_RULE} | labels_of(WITH_POLICIES, opponent and opponent.experiment)
     if pick and pick.experiment.id not in labels:
         labels[pick.experiment.id] = f"{pick.experiment.name} (deleted)"
     choice(

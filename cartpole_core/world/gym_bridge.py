@@ -3,14 +3,32 @@
 import math
 import operator
 from collections import deque
+from dataclasses import replace
 from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
 from gymnasium.envs.classic_control import CartPoleEnv
+from gymnasium.envs.registration import EnvSpec
 
 from cartpole_core.world.practice import draw, how_drawn
 from cartpole_core.world.task import Physics, Task
+
+
+def spec_of(task: Task) -> EnvSpec:
+    """Gymnasium's CartPole, with the task's marks."""
+    own = gymnasium.spec("CartPole-v0" if task.name == "v0" else "CartPole-v1")
+    return replace(own, reward_threshold=task.pass_mark, max_episode_steps=task.max_steps)
+
+
+def _largest_observation(task: Task) -> np.ndarray:
+    """As in Gymnasium, twice each limit. Wide starts and noise get room on top."""
+    most = task.physics._replace(**{name: high for name, _, high in task.ranges})  # type: ignore[arg-type]
+    position, angle = (
+        2 * max(limit, most.start_spread) + 8 * most.sensor_noise
+        for limit in (most.track_limit, math.radians(most.angle_limit))
+    )
+    return np.array([position, np.inf, math.pi if task.rules.swings else angle, np.inf], np.float32)
 
 
 class _OnTask(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -20,10 +38,9 @@ class _OnTask(gymnasium.Wrapper[Any, Any, Any, Any]):
         cartpole, angle = CartPoleEnv(render_mode=render_mode), task.variables[2]
         cartpole.theta_threshold_radians = angle.limit or math.inf
         cartpole.x_threshold = task.physics.track_limit
-        high = np.array(
-            [2 * cartpole.x_threshold, np.inf, 2 * angle.limit if angle.limit else np.pi, np.inf], np.float32
-        )
-        cartpole.observation_space = gymnasium.spaces.Box(-high, high)
+        self._high = _largest_observation(task)
+        cartpole.observation_space = gymnasium.spaces.Box(-self._high, self._high)
+        cartpole.spec = spec_of(task)
         super().__init__(cartpole)
         self._cartpole, self._task = cartpole, task
         self._goals = [(place, *each.goal) for place, each in enumerate(task.variables) if each.goal]
@@ -81,10 +98,12 @@ class _OnTask(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def _sense(self, state: list[float]) -> np.ndarray:
         observation = np.array(state, np.float32)
-        if not self._physics.sensor_noise:
-            return observation
-        noisy = observation + self.np_random.normal(0, self._physics.sensor_noise, 4)
-        return np.array(self._wrapped(noisy.tolist()), np.float32)
+        if self._physics.sensor_noise:
+            noisy = observation + self.np_random.normal(0, self._physics.sensor_noise, 4)
+            observation = np.array(self._wrapped(noisy.tolist()), np.float32)
+        if abs(observation[0]) > self._high[0] or abs(observation[2]) > self._high[2]:  # a violent last step
+            return observation.clip(-self._high, self._high)
+        return observation
 
     def render(self) -> Any:
         if self.render_mode != "rgb_array" or not self._task.has_goal:

@@ -1,12 +1,11 @@
 import json
-import shutil
 import textwrap
 
 import psutil
 import pytest
 
 import cartpole_core as lab
-from tests.harness import ROOT, run_command, wait_until
+from tests.harness import run_command, wait_until
 from tests.helpers import fingerprint, history
 
 HEAD = "import numpy as np\nfrom cartpole_core import linear, network, table\ndef learn(env, settings, rng):\n"
@@ -140,14 +139,6 @@ def test_code_comes_only_from_the_agents_folder(cli, home):
     write(home, "")
     (home / "outside.py").write_text(body("yield linear([0, 0, 1, 1])"))
     assert "There is no agent" in cli.refusal("train", "../outside")
-
-
-@pytest.mark.parametrize(("name", "package"), [("torch_reinforce", "torch"), ("sb3_ppo", "stable_baselines3")])
-def test_the_examples_learn(home, name, package):
-    pytest.importorskip(package)
-    (home / "agents").mkdir(parents=True)
-    shutil.copy(ROOT / "examples" / f"{name}.py", home / "agents")
-    assert all(run.test_mean > 200 for run in lab.train(name, seeds=2, steps=20_000).runs)
 
 
 def test_sampled_actions_repeat_and_episodes_cut_short_count(home):

@@ -72,7 +72,7 @@ CLAIMS = {
     "imitation": lambda clone, well_shown, dagger: [
         clone.final_passes <= 3,
         dagger.final_passes >= 9,
-        well_shown.final_passes <= 4,
+        well_shown.last_test_mean > clone.last_test_mean + 30,
     ],
     "rewards": lambda sound, harsh: [
         sound.solved >= 7,

@@ -11,7 +11,8 @@ import cartpole_core as lab
 from cartpole_core.analysis.curves import training_lines
 from cartpole_core.analysis.percentile import like_for_like, normal_sentence
 from cartpole_core.charts.overlay import Style, opening_axis, overlay_chart, overlay_of, why_not_drawn
-from cartpole_core.exchange.importing import File, import_files
+from cartpole_core.exchange.formats import Format
+from cartpole_core.exchange.importing import File, Options, import_files
 from cartpole_core.exchange.logs import read_log
 from cartpole_core.experiments.records import Checkpoint
 from tests.helpers import history
@@ -126,9 +127,9 @@ def test_the_monitors_of_two_runs_stay_two_runs(folders, number):
 
     files = [monitor(folders[0], 0, 100.0), monitor(folders[1], number, 2000.0), monitor(folders[0], 1, 100.1)]
     assert [[run.episodes for run in each.runs] for each in import_files(files)] == [[4], [2]]
-    assert [[run.episodes for run in each.runs] for each in import_files(files, as_seeds=True)] == [[4, 2]]
+    assert [[run.episodes for run in each.runs] for each in import_files(files, Options(as_seeds=True))] == [[4, 2]]
     with pytest.raises(lab.LabError, match="from several runs"):
-        import_files([*files, monitor(folders[0], 1, 100.2)], as_seeds=True)
+        import_files([*files, monitor(folders[0], 1, 100.2)], Options(as_seeds=True))
 
 
 def test_evaluations_are_averaged_once(tmp_path):
@@ -211,7 +212,7 @@ def test_a_log_is_the_same_kind_of_curve_after_export_and_import(tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.csv", "", "no row of column names"),
+        ("a.csv", "", "It is empty"),
         ("monitor.csv", '#{"t_start": 1}\nr,l,t\n', "no row of column names"),
         ("monitor.csv", "r,l,t\n14,14,0.5\n\n26,2", "Line 4 has nothing under 't'"),
         ("a.csv", "return\n1\nlots\n", "Line 3: 'lots'"),
@@ -257,7 +258,7 @@ def test_a_mangled_log_is_read_or_explained(name, place, junk, cut):
     text = SAMPLES[name][0]
     place %= len(text)
     try:
-        curves = read_log(name, (text[:place] + junk + text[place + cut :]).encode(), None)
+        curves = read_log(Format.TEXT, name, [(text[:place] + junk + text[place + cut :]).encode()], None)
     except lab.LabError:
         return
     assert all(len(curve.returns) and np.isfinite([curve.returns, curve.steps]).all() for curve in curves)

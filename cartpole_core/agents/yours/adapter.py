@@ -8,7 +8,7 @@ import base64
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,14 +23,21 @@ from cartpole_core.world.task import Task
 _CALLS_SECONDS = 10
 
 
-def _file(path: Path, source: bytes) -> dict[str, str]:
-    return {"path": str(path), "source": base64.b64encode(source).decode()}
+class Code(NamedTuple):
+    path: Path
+    source: bytes
+    called: str  # in messages
+    is_script: bool = False  # It has no `learn`.
+    search_path: Sequence[str] = ()  # Only for a function, whose `source` is its pickle: where its imports are.
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"path": str(self.path), "source": base64.b64encode(self.source).decode()}
 
 
-def call_in_child(path: Path, source: bytes, calls: Sequence[Call]) -> list[Answer]:
+def call_in_child(code: Code, calls: Sequence[Call]) -> list[Answer]:
     """What the file's functions give for some arguments."""
-    with closing(AgentProcess(path, _CALLS_SECONDS)) as child:
-        child.send(_file(path, source) | {"calls": calls})
+    with closing(AgentProcess(code.path, _CALLS_SECONDS)) as child:
+        child.send(code.as_json() | {"calls": calls})
         while (message := child.receive()) is None:
             pass
     if message["error"]:
@@ -38,13 +45,13 @@ def call_in_child(path: Path, source: bytes, calls: Sequence[Call]) -> list[Answ
     return [Answer(*each) for each in message["answers"]]
 
 
-def learn_in_child(path: Path, source: bytes, settings: Any, task: Task, rng: np.random.Generator) -> Learning:
+def learn_in_child(code: Code, settings: Any, task: Task, rng: np.random.Generator) -> Learning:
     """The child does one chunk each time that it is told to go on."""
     policy = None
-    with closing(AgentProcess(path)) as child:
+    with closing(AgentProcess(code.path)) as child:
         child.send(
             {
-                **_file(path, source),
+                **code.as_json(),
                 "settings": plain(settings),
                 "task": task.name,
                 "physics": plain(task.physics),

@@ -4,128 +4,36 @@ import base64
 import faulthandler
 import inspect
 import json
-import math
 import os
+import pickle
 import random
+import re
 import signal
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterable
-from types import FrameType, ModuleType, SimpleNamespace
-from typing import IO, Any, NoReturn, SupportsFloat
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import IO, Any
 
-import gymnasium
 import numpy as np
 
-from cartpole_core.agents.common.chunks import chunk_steps
+from cartpole_core.agents.yours import reporter as reporting
 from cartpole_core.agents.yours.calls import answer_to
-from cartpole_core.agents.yours.wire import STILL_STEPPING
+from cartpole_core.agents.yours.carts import Carts
+from cartpole_core.agents.yours.reporter import WHAT_TO_YIELD, Reporter
 from cartpole_core.errors import LabError
-from cartpole_core.policies.forms import Network, Policy, Table, to_bytes
-from cartpole_core.world.gym_bridge import make_gym_env
 from cartpole_core.world.practice import Practice
 from cartpole_core.world.rewards import Reward
 from cartpole_core.world.task import Physics
 
-_SIGN_OF_LIFE_SECONDS = 0.2
-_LONGEST_CHUNK = 1_000
-_WHAT_TO_YIELD = "a policy made with linear(...), network(...) or table(...)"
-
-
-class Reporter:
-    """Collects what the agent does, and hands it over at the end of each chunk."""
-
-    def __init__(self, path: str, channel: IO[bytes]) -> None:
-        self.path, self.steps = path, 0
-        self.episodes: list[tuple[int, float, int]] = []  # step, return and score
-        self.policy: Policy | None = None
-        self.diagnostics: dict[str, float] = {}
-        self.has_yielded = False
-        self.go_on = threading.Semaphore(0)
-        self.began = self._last_sign = time.perf_counter()
-        self._channel = channel
-
-    def send(self, is_last: bool = False, error: str | None = None, **more: object) -> None:
-        message = more | {
-            "steps": self.steps,
-            "episodes": self.episodes,
-            "diagnostics": self.diagnostics,
-            "policy": self.policy and base64.b64encode(to_bytes(self.policy)).decode(),
-            "seconds": time.perf_counter() - self.began,
-            "is_last": is_last,
-            "error": error,
-        }
-        self._channel.write(json.dumps(message).encode() + b"\n")
-        self._channel.flush()
-        self.episodes, self.policy = [], None
-
-    def count_step(self) -> None:
-        """A slow chunk can outlast the lab's patience, so the lab hears of steps in between."""
-        self.steps += 1
-        if (now := time.perf_counter()) - self._last_sign > _SIGN_OF_LIFE_SECONDS:
-            self._last_sign = now
-            self._channel.write(STILL_STEPPING)
-            self._channel.flush()
-
-    def end_chunk(self) -> None:
-        self.send()
-        self.go_on.acquire()
-        self.began = time.perf_counter()
-
-    def fail(self, frames: Iterable[tuple[FrameType, int]], reason: str) -> NoReturn:
-        """Names the innermost of `frames` that is in the agent's own file."""
-        lines = [line for frame, line in frames if frame.f_code.co_filename == self.path]
-        self.send(error=f"{self.path}{f', line {lines[-1]}' if lines else ''}: {reason[:1000]}")
-        os._exit(1)
-
-    def take(self, yielded: Any) -> None:
-        is_pair = isinstance(yielded, tuple) and len(yielded) == 2 and isinstance(yielded[1], dict)
-        policy, figures = yielded if is_pair else (yielded, {})
-        if not isinstance(policy, Network | Table):
-            raise LabError(f"learn must yield {_WHAT_TO_YIELD}, not {type(policy).__name__}.")
-        diagnostics = {str(name): float(value) for name, value in figures.items()}
-        for name, value in diagnostics.items():
-            if not math.isfinite(value):
-                raise LabError(f"It diverged: {name} is {value}.")
-        self.policy, self.diagnostics, self.has_yielded = policy, diagnostics, True
-
-
-class Counted(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Counts steps and episodes. Chunks end inside `step`, so no agent can outrun its budget."""
-
-    def __init__(self, env: gymnasium.Env[Any, Any], reporter: Reporter) -> None:
-        super().__init__(env)
-        self._reporter, self._chunk_end = reporter, 0  # What it yields before its first step is untrained.
-        self._age: int | None = None
-        self._return, self._score = 0.0, 0
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        if self._age:  # The agent cut this episode short itself.
-            self._log()
-        self._age, self._return, self._score = 0, 0.0, 0
-        return self.env.reset(seed=seed, options=options)
-
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        reporter = self._reporter
-        if self._age is None:
-            raise LabError("Call env.reset() before the first step of each episode.")
-        if reporter.steps >= self._chunk_end:
-            reporter.end_chunk()
-            self._chunk_end += chunk_steps(reporter.steps, _LONGEST_CHUNK)
-        outcome = self.env.step(action)
-        reporter.count_step()
-        self._age += 1
-        _, reward, terminated, truncated, info = outcome
-        self._return, self._score = self._return + float(reward), self._score + info["on_goal"]
-        if terminated or truncated:
-            self._log()
-        return outcome
-
-    def _log(self) -> None:
-        self._reporter.episodes.append((self._reporter.steps, self._return, self._score))
-        self._age = None
+# By a part of an error's own words.
+_HINTS = {
+    "too many values to unpack (expected 4": "Old gym's env.step gave four values. Gymnasium's gives five: "
+    "observation, reward, terminated, truncated and info. Its env.reset() gives two: observation and info.",
+    "No module named 'gym'": "Write `import gymnasium as gym`.",
+}
 
 
 def _listen(orders: IO[str], channel: IO[bytes], reporter: Reporter) -> None:
@@ -136,10 +44,30 @@ def _listen(orders: IO[str], channel: IO[bytes], reporter: Reporter) -> None:
 
 
 def _load(job: dict[str, Any]) -> ModuleType:
-    module = sys.modules["your_agent"] = ModuleType("your_agent")
-    module.__file__ = job["path"]
-    exec(compile(base64.b64decode(job["source"]), job["path"], "exec"), vars(module))
+    """A script, which has no `learn`, runs here as the main module."""
+    source, module = base64.b64decode(job["source"]), ModuleType("__main__" if job["is_script"] else "your_agent")
+    sys.modules[module.__name__], module.__file__, sys.argv = module, job["path"], [job["path"]]
+    # Last, so that an agent called random.py hides no library.
+    sys.path += job["search_path"] or [str(Path(job["path"]).parent)]
+    if job["search_path"]:
+        module.learn = pickle.loads(source)  # type: ignore[attr-defined]  # The lab's own process pickled it.
+    else:
+        try:
+            exec(compile(source, job["path"], "exec"), vars(module))
+        except SystemExit as ending:
+            if ending.code or not job["is_script"]:
+                raise
     return module
+
+
+def _seed_libraries(seed: int, source: bytes) -> None:
+    """For agents that use the global generators."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    if re.search(rb"(import|from) torch\b|\x8c.torch", source):  # in a file, or in a pickled function
+        import torch
+
+        torch.manual_seed(seed)
 
 
 def _answer(job: dict[str, Any], reporter: Reporter) -> None:
@@ -149,34 +77,41 @@ def _answer(job: dict[str, Any], reporter: Reporter) -> None:
 
 def _run(job: dict[str, Any], reporter: Reporter) -> None:
     env_rng, rng = np.random.default_rng(job["seed"]).spawn(2)
-    random.seed(job["seed"])
-    np.random.seed(job["seed"] % 2**32)  # noqa: NPY002 (for agents that use the global generator)
     weights, ranges, steps = job["practice"]
     task = Practice(job["task"], Physics(**job["physics"]), Reward(*weights), tuple(map(tuple, ranges)), steps)
-    env = Counted(make_gym_env(task), reporter)
-    env.np_random = env_rng
-    for space in (env.action_space, env.observation_space):
-        space.seed(int(env_rng.integers(2**63)))
+    carts = Carts(task, reporter, job["seed"], env_rng)
+    carts.take_over_gymnasium()
+    reporting.current.append(reporter)
+    _seed_libraries(job["seed"], base64.b64decode(job["source"]))
 
     module = _load(job)
-    if not callable(getattr(module, "learn", None)):
-        raise LabError("It has no function learn(env, settings, rng).")
-    reporter.began = time.perf_counter()  # Imports are not learning.
-    learning = module.learn(env, SimpleNamespace(**job["settings"]), rng)
-    if inspect.isgenerator(learning):
-        for yielded in learning:
-            try:
-                reporter.take(yielded)
-            except Exception as error:
-                frame = learning.gi_frame
-                reporter.fail([(frame, frame.f_lineno)] if frame else [], _reason(error))
+    if not job["is_script"]:
+        if not callable(getattr(module, "learn", None)):
+            raise LabError("It has no function learn(env, settings, rng), and never calls report(policy).")
+        reporter.began = time.perf_counter()  # Imports are not learning.
+        _follow(module.learn(carts.first, SimpleNamespace(**job["settings"]), rng), reporter)
     if not reporter.has_yielded:
-        raise LabError(f"learn ended without yielding {_WHAT_TO_YIELD}. Use yield, not return.")
+        unsaid = f"It ended without reporting {WHAT_TO_YIELD}."
+        raise LabError(
+            unsaid if job["is_script"] else f"learn ended without yielding {WHAT_TO_YIELD}. Use yield, not return."
+        )
     reporter.send(is_last=True)
 
 
+def _follow(learning: Any, reporter: Reporter) -> None:
+    for yielded in learning if inspect.isgenerator(learning) else ():
+        try:
+            reporter.take(yielded)
+        except Exception as error:
+            frame = learning.gi_frame
+            reporter.fail([(frame, frame.f_lineno)] if frame else [], _reason(error))
+
+
 def _reason(error: BaseException) -> str:
-    return str(error) if isinstance(error, LabError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, LabError):
+        return str(error)
+    hints = [f". {hint}" for words, hint in _HINTS.items() if words in str(error)]
+    return f"{type(error).__name__}: {error}{''.join(hints)}"
 
 
 def main() -> None:
@@ -189,7 +124,7 @@ def main() -> None:
     if sys.platform != "win32":
         faulthandler.register(signal.SIGUSR1, channel, chain=True)  # The keeper's signal: say where, and exit.
     job = json.loads(orders.readline())
-    reporter = Reporter(job["path"], channel)
+    reporter = Reporter(job["path"], job["called"], channel)
     threading.Thread(target=_listen, args=(orders, channel, reporter), daemon=True).start()
     try:
         (_answer if "calls" in job else _run)(job, reporter)

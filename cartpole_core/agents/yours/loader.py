@@ -6,21 +6,24 @@ This process never runs them. It reads their settings from the source, and `adap
 import ast
 import keyword
 import re
+import symtable
 from collections import namedtuple
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from cartpole_core.agents.contract import Agent
-from cartpole_core.agents.yours.adapter import learn_in_child
+from cartpole_core.agents.yours.adapter import Code, learn_in_child
 from cartpole_core.agents.yours.exercises import exercise_of
 from cartpole_core.errors import LabError, unknown
 from cartpole_core.home import home
 from cartpole_core.limits import MAX_STEPS
 from cartpole_core.settings import Setting
 
-_DEFAULT_BUDGET = 50_000
+DEFAULT_BUDGET = 50_000
 _PARTS = ("default", "low", "high", "log", "choices", "label", "help")
 _UP_FRONT = 4
 _EXAMPLES = {"SETTINGS": '{"rate": {"default": 0.1, "low": 0, "high": 1}}', "BUDGET": "50_000", "FROM": '"dqn"'}
@@ -30,9 +33,53 @@ def agents_folder() -> Path:
     return home() / "agents"
 
 
+class _Outline(NamedTuple):
+    imports: frozenset[str] = frozenset()
+    has_learn: bool = True
+    reports: bool = False
+
+
+@lru_cache(maxsize=256)
+def _outline(source: bytes) -> _Outline:
+    try:
+        module = ast.parse(source)
+        names = symtable.symtable(ast.unparse(module), "", "exec").get_identifiers()
+    except (SyntaxError, ValueError, RecursionError):
+        return _Outline()
+    nodes = list(ast.walk(module))
+    imports = {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names}
+    imports |= {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)}
+    called = {ast.unparse(node.func).rpartition(".")[2] for node in nodes if isinstance(node, ast.Call)}
+    return _Outline(frozenset(imports), "learn" in names, "report" in called and "cartpole_core" in imports)
+
+
+def _sources() -> dict[Path, bytes]:
+    """One that cannot be read says so when it is chosen."""
+    found = {path: b"" for path in sorted(agents_folder().glob("[!.]*.py")) if path.is_file()}
+    for path in found:
+        with suppress(OSError):
+            found[path] = path.read_bytes()
+    return found
+
+
 def agent_files() -> dict[str, Path]:
-    paths = sorted(agents_folder().glob("[!.]*.py"))
-    return {path.stem: path for path in paths if path.is_file()}
+    """A file that another imports is only a helper, unless it learns too."""
+    outlines = {path: _outline(source) for path, source in _sources().items()}
+    imported = {name for path, each in outlines.items() for name in each.imports - {path.stem}}
+    return {
+        path.stem: path
+        for path, each in outlines.items()
+        if each.has_learn or each.reports or path.stem not in imported
+    }
+
+
+def _helpers_of(path: Path) -> bytes:
+    """The files beside it that it imports, directly or not. An edit to one is an edit to the agent."""
+    sources, found = _sources(), [path]
+    for each in found:
+        imports = _outline(sources.get(each, b"")).imports
+        found += [other for other in sources if other.stem in imports and other not in found]
+    return b"".join(sources[each] for each in found[1:])
 
 
 def write_starter(key: str, twin: str | None = None, is_exercise: bool = False) -> Path:
@@ -58,15 +105,16 @@ def write_starter(key: str, twin: str | None = None, is_exercise: bool = False) 
 
 def read_agent(path: Path) -> Agent:
     try:
-        return agent_from(path, path.read_bytes())
+        agent = agent_from(path, path.read_bytes())
+        return replace(agent, your_source=agent.source + _helpers_of(path))
     except OSError as error:
         raise LabError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 @lru_cache(maxsize=64)
 def agent_from(path: Path, source: bytes) -> Agent:
-    summary, budget, settings, problem = "", _DEFAULT_BUDGET, {}, None
-    line, exercise = 1, None
+    summary, budget, settings, problem = "", DEFAULT_BUDGET, {}, None
+    line, exercise, outline = 1, None, _outline(source)
     try:
         module = ast.parse(source)
         summary = (ast.get_docstring(module) or "").partition("\n")[0]
@@ -79,7 +127,7 @@ def agent_from(path: Path, source: bytes) -> Agent:
                 exercise = exercise_of(_literal(node, name, str))
             else:
                 settings = _literal(node, name, dict)
-                settings = {key: _setting(key, settings[key], place) for place, key in enumerate(settings)}
+                settings = {key: checked_setting(key, settings[key], place) for place, key in enumerate(settings)}
     except SyntaxError as error:
         problem = f"{path}, line {error.lineno or 1}: SyntaxError: {error.msg}."
     except (LabError, ValueError) as error:
@@ -88,8 +136,8 @@ def agent_from(path: Path, source: bytes) -> Agent:
         path.stem,
         path.stem,
         summary or "An agent of your own.",
-        _declaration({} if problem else settings),
-        partial(learn_in_child, path, source),
+        declaration({} if problem else settings),
+        partial(learn_in_child, Code(path, source, str(path), outline.reports and not outline.has_learn)),
         budget,
         your_source=source or b"\n",
         problem=problem,
@@ -118,7 +166,7 @@ def _literal(node: ast.expr, name: str, kind: Any) -> Any:
     return value
 
 
-def _setting(name: Any, parts: Any, place: int) -> Setting:
+def checked_setting(name: Any, parts: Any, place: int) -> Setting:
     if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name) or name[0] == "_":
         raise LabError(f"{name!r} cannot be a setting's name. Use one like learning_rate.")
     if not isinstance(parts, dict) or not isinstance(parts.get("default"), int | float | str):
@@ -151,7 +199,7 @@ def _setting(name: Any, parts: Any, place: int) -> Setting:
     return setting
 
 
-def _declaration(settings: dict[str, Setting]) -> Any:
+def declaration(settings: dict[str, Setting]) -> Any:
     """The NamedTuple that a built-in agent would have written."""
     defaults = [setting.check(setting.default) for setting in settings.values()]
     declared = namedtuple("Settings", settings, defaults=defaults)  # type: ignore[misc]

@@ -25,6 +25,7 @@ def _start_keeper() -> subprocess.Popen[bytes]:
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
         "PYTHONHASHSEED": "0",  # A run must not depend on the order of a set.
+        "MPLBACKEND": "Agg",  # A script's plots must not wait for someone to close them.
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
     }

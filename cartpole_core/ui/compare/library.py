@@ -9,7 +9,7 @@ import streamlit as st
 
 from cartpole_core.analysis.verdict import count
 from cartpole_core.errors import LabError
-from cartpole_core.experiments.kinds import Experiment
+from cartpole_core.experiments.kinds import WITH_POLICIES, Experiment
 from cartpole_core.experiments.recipes import Recipe, in_words
 from cartpole_core.jobs import training
 from cartpole_core.jobs.setups import Setup, checked_again, choices_in
@@ -77,7 +77,7 @@ def _table(view: CompareView) -> list[str]:
     def select() -> None:
         view.tick([ids[row] for row in st.session_state[key].selection.rows], among=set(ids))
 
-    is_run = [entry.kind == "training" for entry in listed]
+    is_run = [entry.kind in WITH_POLICIES for entry in listed]
     columns = {
         "Name": [entry.name for entry in listed],
         "Agent": [agent if entry.kind != "sweep" else f"{agent} (sweep)" for entry, agent, _ in rows],
@@ -140,7 +140,7 @@ def _open(experiment: Experiment) -> None:
     if experiment.kind == "training" and st.button("Load into Train", icon=":material/play_circle:"):
         with layout.explained():
             open_in_train(Setup(checked_again(experiment.recipe), experiment.seeds), experiment)
-    if experiment.kind == "training" and st.button("Replay", icon=":material/movie:"):
+    if experiment.kind in WITH_POLICIES and st.button("Replay", icon=":material/movie:"):
         st.switch_page("pages/replay.py", query_params={"id": experiment.id})
 
 

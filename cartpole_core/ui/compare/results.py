@@ -12,7 +12,7 @@ from cartpole_core.analysis.verdict import caveats, failures, headline
 from cartpole_core.charts.comparing import solved_chart
 from cartpole_core.charts.overlay import Style, curve_titles, overlay_chart, overlay_of
 from cartpole_core.exchange.exporting import FIGURES, export_bytes
-from cartpole_core.experiments.kinds import Experiment, History, Log
+from cartpole_core.experiments.kinds import Experiment, History, Log, SavedModel, Trained
 from cartpole_core.jobs import confirming
 from cartpole_core.ui.compare.confirmation import comparison_of, confirmation_panel, leaders
 from cartpole_core.ui.compare.reproduce import running_check
@@ -55,7 +55,7 @@ def summary(histories: list[History]) -> None:
         retest_notice(each)
         for sentence in failures(each):
             layout.notice(sentence, "error", lead=f"{each.name}:")
-        if isinstance(each, Log):
+        if isinstance(each, Log | SavedModel):
             layout.small_print(f"{each.name} was read as: {each.read_as}")
 
 
@@ -96,7 +96,9 @@ def _curves(histories: list[History]) -> None:
 
 def charts(histories: list[History]) -> None:
     experiments = [history.experiment for history in histories]
-    has_runs = any(each.kind != "log" for each in experiments)
+    if all(each.kind == "model" for each in experiments):
+        return
+    has_runs = any(isinstance(each, Trained) for each in experiments)
     curves, solved = st.columns([3, 2], gap="medium") if has_runs else (st.container(), None)
     with curves:
         _curves(histories)

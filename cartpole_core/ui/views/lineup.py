@@ -5,7 +5,7 @@ from typing import NamedTuple
 from cartpole_core.agents.registry import learns
 from cartpole_core.analysis.comparison import distinct_names
 from cartpole_core.errors import LabError
-from cartpole_core.experiments.kinds import Experiment, History, Trained
+from cartpole_core.experiments.kinds import WITH_POLICIES, Experiment, History, SavedModel, Trained
 from cartpole_core.experiments.records import LIVE, Checkpoint, RunResult
 from cartpole_core.store import open_store
 from cartpole_core.ui.views.lookup import find, history_of, why_absent
@@ -53,6 +53,8 @@ class Pick(NamedTuple):
 
     @property
     def label(self) -> str:
+        if isinstance(self.experiment, SavedModel):
+            return "The saved model" if len(self.experiment.runs) == 1 else f"Saved model {self.run.seed}"
         has_learned = self.policy and learns(self.experiment.recipe.agent)
         return f"Seed {self.run.seed}" + (f" after {self.step:,} steps" if has_learned else "")
 
@@ -74,7 +76,7 @@ class Pick(NamedTuple):
 
 def pick_of(player: Player) -> Pick | None:
     """None if its experiment is gone."""
-    if not isinstance(found := find(player.experiment), Trained):
+    if not isinstance(found := find(player.experiment), Trained | SavedModel):
         return None
     history = history_of(found)
     run = history.experiment.run(player.seed if player.seed in found.seeds else None)
@@ -159,7 +161,7 @@ class Lineup:
         """With no choice made, it is the newest experiment. One that is gone is never replaced by another."""
         self.notices = []
         if not self.players:
-            self.players = [Player(each.id) for each in open_store().library.entries(limit=1, kinds=["training"])]
+            self.players = [Player(each.id) for each in open_store().library.entries(limit=1, kinds=WITH_POLICIES)]
         found = [self._resolved(each) for each in self.players]
         self.notices += [
             why_absent(each.experiment) for each, pick in zip(self.players, found, strict=True) if not pick

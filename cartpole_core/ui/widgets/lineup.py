@@ -5,6 +5,8 @@ from functools import partial
 
 import streamlit as st
 
+from cartpole_core.analysis.verdict import model_report
+from cartpole_core.experiments.kinds import WITH_POLICIES, SavedModel
 from cartpole_core.ui.views.lineup import MOST_PLAYERS, Lineup, Pick, Player
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import action, choice
@@ -29,18 +31,21 @@ def checkpoint_box(pick: Pick, key: str, choose: Choose) -> None:
 
 
 def _experiment_box(labels: dict[str, str], chosen: str, key: str, choose: Choose) -> None:
-    help = "Any that has been trained. Replay, Stress and Play keep the same choice."
+    help = "Any that has been trained, or a saved model. Replay, Stress and Play keep the same choice."
     choice("Experiment", labels, chosen, f"{key} experiment", lambda each: choose(Player(each)), help=help)
 
 
 def lineup_controls(lineup: Lineup, wants_untrained: bool) -> None:
-    labels = labels_of(["training"], *(each.experiment for each in lineup.players))
+    labels = labels_of(WITH_POLICIES, *(each.experiment for each in lineup.players))
     for place, pick in enumerate(lineup.picks):
         key, choose, is_last = f"player {place}", partial(lineup.change, place), place == len(lineup.picks) - 1
         with st.expander(f"Player {place + 1}", expanded=is_last) if place else st.container():
             _experiment_box(labels, pick.experiment.id, key, choose)
-            seed_box(pick, key, choose)
-            checkpoint_box(pick, key, choose)
+            is_model = isinstance(pick.experiment, SavedModel)
+            if not is_model or len(pick.experiment.runs) > 1:
+                seed_box(pick, key, choose)
+            if not is_model:
+                checkpoint_box(pick, key, choose)
             if place:
                 action("Remove", lineup.remove, place, key=f"{key} remove")
     if len(lineup.picks) < MOST_PLAYERS:
@@ -52,7 +57,7 @@ def stop_unless_there_is_a_policy(lineup: Lineup, doing: str, wants_untrained: b
     """Draws the line-up's controls. What is wrong is said on the page itself, since a phone hides the sidebar."""
     layout.warnings(lineup.notices)
     if not lineup.picks:
-        if labels := labels_of(["training"]):
+        if labels := labels_of(WITH_POLICIES):
             _experiment_box(labels, "", "missing", lineup.lead_with)
         else:
             nothing_yet(doing)
@@ -60,6 +65,8 @@ def stop_unless_there_is_a_policy(lineup: Lineup, doing: str, wants_untrained: b
     layout.phone_hint("Tap » at the top to choose experiments, and for more settings.")
     with st.sidebar:
         lineup_controls(lineup, wants_untrained)
+    if isinstance(lead := lineup.picks[0].experiment, SavedModel):
+        layout.small_print(f"{model_report(lead)} {lead.read_as}")
     waiting = [each for each in lineup.picks if not each.policy]
     layout.warnings(
         [f"{each.label} of “{each.experiment.name}” has no policy: it is {each.run.status}." for each in waiting]

@@ -106,8 +106,9 @@ def test_stop_stops_the_one_that_is_shown(view):
 
 def test_a_second_press_makes_no_second_experiment(view):
     finish(view, view.train, view.train)
-    longer = finish(view, *[train_longer(view)] * 2)
-    assert press(view, train_longer(view)).revision == longer.revision
+    button = train_longer(view)
+    longer = finish(view, button, button)
+    assert press(view, button).revision == longer.revision
     assert len(lab.library()) == 1
 
 
