@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cartpole_core.api.arguments import Named, checked, id_of
 from cartpole_core.api.results import Library, Result, policy_at, result_of
+from cartpole_core.errors import LabError
 from cartpole_core.policies.forms import Policy, from_bytes
 from cartpole_core.store import open_store
 
@@ -65,6 +67,8 @@ def export(
     from cartpole_core.exchange.exporting import export_file
 
     several: Any = experiments if isinstance(experiments, list | tuple) else [experiments]
+    if not several:
+        raise LabError("There is nothing to export: the list of experiments is empty.")
     export_file([load(each) for each in several], Path(path).expanduser(), seed, **style)
 
 
@@ -83,6 +87,8 @@ def import_files(
     """Imports bundles, saved models and other tools' logs: all of them, or none."""
     from cartpole_core.exchange import importing
 
+    if not paths:
+        raise LabError("There is nothing to import. Give a file's path.")
     files = importing.read_files([Path(path) for path in paths])
     options = importing.Options(as_seeds, name, column, step_column, activation, network, judge, task)
     return Library(map(result_of, importing.import_files(files, options)))

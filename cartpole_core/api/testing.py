@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cartpole_core.api.arguments import Named, Settings, checked
 from cartpole_core.api.stored import load, policy
-from cartpole_core.errors import LabError
+from cartpole_core.errors import LabError, unknown
 from cartpole_core.policies.forms import Policy
 from cartpole_core.store import open_store
 from cartpole_core.world.task import Task
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from gymnasium import Env
 
     from cartpole_core.analysis.comparison import Comparison
+
+
+_RENDER_MODES = ("human", "rgb_array")
 
 
 @checked
@@ -51,6 +54,8 @@ def make_env(
     from cartpole_core.world.gym_bridge import make_gym_env
     from cartpole_core.world.practice import Practice, checked_ranges, checked_reward
 
+    if render_mode not in (None, *_RENDER_MODES):
+        raise unknown("render_mode", render_mode, _RENDER_MODES)
     judged = Task.checked(task, physics)
     practice = Practice(task, judged.physics, checked_reward(judged, reward), checked_ranges(randomise))
     return make_gym_env(practice, render_mode)
@@ -60,6 +65,8 @@ def make_env(
 def compare(*experiments: Named) -> "Comparison":
     from cartpole_core.analysis import comparison
 
+    if not experiments:
+        raise LabError("There is nothing to compare. Give two experiments or more.")
     return comparison.compare([open_store().experiments.history(load(each).id) for each in experiments])
 
 

@@ -83,7 +83,7 @@ class Recipe:
         return min(self.budget, (self.episode_budget or MAX_STEPS) * self.practice.max_steps)
 
     def share_spent(self, steps: int, episodes: int) -> float:
-        return max(steps / self.budget, episodes / self.episode_budget if self.episode_budget else 0)
+        return max(steps / max(self.budget, 1), episodes / self.episode_budget if self.episode_budget else 0)
 
     def is_spent_by(self, run: RunResult) -> bool:
         return self.share_spent(run.steps, run.episodes) >= 1

@@ -45,6 +45,8 @@ def network(
     """
     if not (isinstance(layers, Sequence) and all(isinstance(each, tuple | list) and len(each) == 2 for each in layers)):
         raise LabError("network takes a list of (weights, biases) pairs. For a PyTorch model, use from_torch(model).")
+    if not isinstance(critic, Network | None):
+        raise LabError("A critic is another network(...), with one output.")
     has_five = any(
         _numbers(weights, "the weights of layer 1").shape == (5, _numbers(biases, "the biases of layer 1").size)
         for weights, biases in layers[:1]

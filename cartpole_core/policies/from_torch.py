@@ -1,5 +1,6 @@
 """A live PyTorch model as a policy. It is run on some observations, and watched, so nothing is taken on trust."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,9 +32,8 @@ def _is_same(a: np.ndarray, b: np.ndarray) -> bool:
 
 def _watch(model: Any) -> tuple[list[_Seen], Any]:
     """Dropout is off meanwhile, and the model's training is not disturbed."""
-    import torch
-
-    if not isinstance(model, torch.nn.Module):
+    torch: Any = sys.modules.get("torch")  # Whoever has a model has imported it.
+    if not (torch and isinstance(model, torch.nn.Module)):
         raise LabError(f"from_torch takes a torch.nn.Module, not a {type(model).__name__}.")
     seen: list[_Seen] = []
     modes = {module: module.training for module in model.modules()}

@@ -14,9 +14,9 @@ def test_a_run_may_not_keep_a_checkpoint_that_validation_did_not_pick():
     run = run_to_end(recipe, 0, keep_policies=True)
     run.episodes = [np.concatenate(run.episodes)]
     experiment = Imported("", recipe, versions=current_versions(recipe.agent))
-    assert not retested(experiment, [run]).is_flagged
+    assert not retested(experiment, [run])[0].is_flagged
 
     worst = min(run.checkpoints[1:], key=lambda each: each.score).step
     mean = mean_score(from_bytes(run.policies[worst]), recipe.task, 0, TEST, sample=False)
     run.result = run.result._replace(kept_step=worst, test_mean=mean, greedy_test_mean=mean)
-    assert retested(experiment, [run]).retests[0].problem == "keeps a checkpoint that is not its best"
+    assert retested(experiment, [run])[0].retests[0].problem == "keeps a checkpoint that is not its best"

@@ -11,8 +11,9 @@ from cartpole_core.course.syllabus import all_lessons
 from cartpole_core.jobs import training
 from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.store import open_store
+from tests.exchange.model_files import GOOD, state_dict
 from tests.harness import button, chart, choose, click_chart, go_to, wait_until
-from tests.ui.browsing import box, download, field, scrub, shown_id, shows, slide, trace_names
+from tests.ui.browsing import box, download, field, frame_number, scrub, shown_id, shows, slide, trace_names
 
 pytestmark = pytest.mark.slow
 PHONE = {"width": 390, "height": 844}
@@ -367,3 +368,20 @@ def test_an_exercise_is_checked_from_its_lesson(page, cli, served_home):
     button(page, "Check my agent").click()
     shows(page, "my-q-table passes")
     assert {"my-q-table", "Our q-table"} <= set(trace_names(page))
+
+
+def test_a_dropped_model_is_asked_about_and_then_plays(page):
+    page.goto("/compare")
+    page.get_by_role("tab", name="Import").click()
+    upload = {"name": "mine.pth", "mimeType": "application/zip", "buffer": state_dict(GOOD)}
+    page.locator("input[type=file]").set_input_files(upload)
+    shows(page, "Test it on the task")
+    page.get_by_role("button", name="Import", exact=True).click()
+    choose(page, "Which activation did it train with?", "relu")
+    page.get_by_role("button", name="Import", exact=True).click()
+    shows(page, "The saved model solves the task v1")
+    wait_until(lambda: frame_number(page) > 3)
+    go_to(page, "Stress")
+    shows(page, "% of the map")
+    go_to(page, "Compare")
+    shows(page, "mine.pth was read as")

@@ -66,6 +66,25 @@ class Counted(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._age = None
 
 
+class _Innermost(gymnasium.Env[Any, Any]):
+    """Scripts often step `env.unwrapped`, which would pass the counting by. This stands in for it."""
+
+    def __init__(self, counted: Counted) -> None:
+        spaces = {name: getattr(counted, name) for name in ("action_space", "observation_space")}
+        vars(self).update(spaces, _counted=counted, render_mode=counted.render_mode, metadata=counted.metadata)
+        vars(self).update(step=counted.step, reset=counted.reset, render=counted.render)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._counted.unwrapped, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._counted.unwrapped, name, value)
+        if name == "spec":
+            vars(self)[name] = value
+
+
 class Carts:
     def __init__(self, task: Task, reporter: Reporter, run_seed: int, rng: np.random.Generator) -> None:
         self._task, self._reporter, self._run_seed, self._rng = task, reporter, run_seed, rng
@@ -81,11 +100,11 @@ class Carts:
     def take_over_gymnasium(self) -> None:
         """From here on, `gym.make` and `gym.make_vec` give these for CartPole, all in this process."""
 
-        def make(render_mode: str | None = None, **options: Any) -> Counted:
+        def make(render_mode: str | None = None, **options: Any) -> _Innermost:
             if any(options.values()):
                 raise LabError(f"The lab sets the reward and the physics, so gym.make cannot take {min(options)}.")
             # Ten seeds would open ten windows.
-            return self._new(self._rng.spawn(1)[0], render_mode if render_mode == "rgb_array" else None)
+            return _Innermost(self._new(self._rng.spawn(1)[0], render_mode if render_mode == "rgb_array" else None))
 
         def in_this_process(env_fns: Any, **options: Any) -> Any:
             known = inspect.signature(gymnasium.vector.SyncVectorEnv).parameters

@@ -88,6 +88,8 @@ def _run(job: dict[str, Any], reporter: Reporter) -> None:
     if not job["is_script"]:
         if not callable(getattr(module, "learn", None)):
             raise LabError("It has no function learn(env, settings, rng), and never calls report(policy).")
+        if job["search_path"] and inspect.isfunction(module.learn):  # Pickling may have renamed its file.
+            reporter.path = module.learn.__code__.co_filename
         reporter.began = time.perf_counter()  # Imports are not learning.
         _follow(module.learn(carts.first, SimpleNamespace(**job["settings"]), rng), reporter)
     if not reporter.has_yielded:

@@ -66,8 +66,11 @@ class Reporter:
 
     def fail(self, frames: Iterable[tuple[FrameType, int]], reason: str) -> NoReturn:
         """Names the innermost of `frames` that is in the agent's own file."""
-        lines = [line for frame, line in frames if frame.f_code.co_filename == self.path]
-        self.send(error=f"{self._called}{f', line {lines[-1]}' if lines else ''}: {reason[:1000]}")
+        own = [(frame.f_code.co_name, line) for frame, line in frames if frame.f_code.co_filename == self.path]
+        place = self._called
+        if own:  # A notebook's functions may each be in another cell.
+            place = f"{f'{own[-1][0]}()' if place.endswith('()') else place}, line {own[-1][1]}"
+        self.send(error=f"{place}: {reason[:1000]}")
         os._exit(1)
 
     def take(self, yielded: Any) -> None:

@@ -176,6 +176,7 @@ def policy_in(found: Found, wishes: Wishes) -> tuple[Network, str]:
     sentences = [
         f"{found.title}: {' → '.join(map(str, policy.sizes))}{activation * (len(policy.sizes) > 2)}.",
         f"A high output pushes {name.rpartition(':')[2]}." * (policy.sizes[-1] == 1),
-        f"Played: {', '.join(played)}. Not part of that policy: {', '.join(passed_over)}." * bool(passed_over),
+        f"Played, in this order: {', '.join(played)}." * bool(passed_over or UNSTATED in chain.steps),
+        f"Not part of that policy: {', '.join(passed_over)}." * bool(passed_over),
     ]
     return policy, " ".join(filter(None, sentences))[:2000]
