@@ -3,19 +3,26 @@
 One size varies at a time. With words, only the rows whose names hold one of them are timed.
 """
 
+import io
+import struct
 import sys
 import tempfile
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from urllib.parse import urlencode
 
 import numpy as np
+import openpyxl
+from tensorboardX.proto.event_pb2 import Event
 
 import cartpole_core as lab
-from benchmarks.page_timing import CURVE, page_seconds, says, switch_seconds, visit, warmed
+from benchmarks.page_timing import CURVE, PLAYER, page_seconds, says, switch_seconds, visit, warmed
+from cartpole_core.exchange.events import masked_checksum
 from cartpole_core.experiments.kinds import new_id
 from cartpole_core.store import open_store
+from tests.exchange.model_files import stable_baselines
 from tests.harness import button, chromium, dashboard, new_page, print_table, run_command, temporary_home, wall_seconds
 
 SEED = 31_000
@@ -80,23 +87,19 @@ FOLLOWING = ("show", "replay", "export", "stress", "import")
 def experiment_rows(page, url, folder, size, key):
     train, compare = f"{url}/?id={key}", f"{url}/compare?ids={key}"
     yield f"show, {size}", partial(link_seconds, page, train, CURVE), ["show", key], partial(lab.load, key)
-    playing = "document.querySelector('.lab-plot[aria-label=\"Policy map\"] image')"
+    playing = f"{PLAYER}?.querySelector('.player').dataset.frame > 0"
     yield f"replay, {size}", partial(switch_seconds, page, train, "Replay", playing), None, None
     vary = [word for name, values in GRID.items() for word in ("--vary", f"{name}={','.join(map(str, values))}")]
     if size in ("defaults", "widest network"):
         on_page = partial(switch_seconds, page, train, "Stress", says("% of the map"))
-        yield (
-            f"stress 15×15, {size}",
-            on_page,
-            ["stress", key, *vary, "--episodes", 50],
-            partial(lab.stress, key, GRID, episodes=50),
-        )
+        yield (f"stress 15×15, {size}", on_page, ["stress", key, *vary], partial(lab.stress, key, GRID))
     downloads = {
         ".csv": "Every episode (CSV)",
         ".html": "Report (HTML)",
         ".zip": "Bundle (ZIP)",
         ".gif": "This episode (GIF)",
         ".onnx": None,
+        ".svg": None,
     }
     for extension, label in downloads.items():
         if size == "defaults" or (extension in (".csv", ".zip")) or (size == "widest network" and extension == ".onnx"):
@@ -118,6 +121,17 @@ def import_row(page, url, name, path):
     return name, on_page, ["import", path], partial(lab.import_files, path)
 
 
+def event_file(folder, returns):
+    path, file = folder / "events.out.tfevents.1", io.BytesIO()
+    for step, value in zip(returns.cumsum().tolist(), returns.tolist(), strict=True):
+        event = Event(wall_time=1.7e9 + step / 997, step=step)
+        event.summary.value.add(tag="charts/episodic_return", simple_value=value)
+        record, head = event.SerializeToString(), struct.pack("<Q", event.ByteSize())
+        file.write(b"".join(each + struct.pack("<I", masked_checksum(each)) for each in (head, record)))
+    path.write_bytes(file.getvalue())
+    return path
+
+
 def other_rows(page, url, folder):
     for rows in (100, 1_000_000):
         lengths = np.random.default_rng(0).integers(8, 501, rows)
@@ -127,6 +141,20 @@ def other_rows(page, url, folder):
         )
         (folder / "monitor.csv").write_text('#{"t_start": 1.0}\nr,l,t\n' + "".join(lines))
         yield import_row(page, url, f"import a log of {rows:,} episodes", folder / "monitor.csv")
+        yield import_row(page, url, f"import an event file of {rows:,} points", event_file(folder, lengths))
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in [("episode", "return"), *enumerate(lengths[:100_000].tolist())]:
+        sheet.append(row)
+    book.save(folder / "log.xlsx")
+    yield import_row(page, url, "import a workbook of 100,000 rows", folder / "log.xlsx")
+    for width in (64, 512):
+        sizes = pairwise([4, *[width] * (2 if width == 64 else 4), 2])
+        rng, path = np.random.default_rng(0), folder / "model.zip"
+        path.write_bytes(
+            stable_baselines({f"q_net.{n}.weight": rng.normal(size=(b, a)) for n, (a, b) in enumerate(sizes)})
+        )
+        yield f"import a model {width} wide", None, ["import", path], partial(lab.import_files, path)
     for count, seeds in ((2, 10), (10, 20)):
         keys = [lab.train("reinforce", seed=SEED + 100 * number, seeds=seeds).id for number in range(count)]
         on_page = partial(

@@ -3,14 +3,16 @@
 import time
 from statistics import median
 
+import numpy as np
+
 import cartpole_core as lab
-from benchmarks.page_timing import CURVE, page_seconds, says, switch_seconds, visit, warmed
+from benchmarks.page_timing import CURVE, PLAYER, page_seconds, says, switch_seconds, visit, warmed
 from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.course.syllabus import all_lessons
+from tests.exchange.model_files import stable_baselines
 from tests.harness import button, choose, chromium, dashboard, new_page, print_table, temporary_home
 
 REPEATS = 5
-PLAYER = "[...document.querySelectorAll('*')].find(each => each.shadowRoot?.querySelector('.player'))?.shadowRoot"
 
 
 def press(page, label, key):
@@ -88,6 +90,22 @@ def play_rate(page, url):
     return 16 / (reached[1] - reached[0])
 
 
+def model_to_replay(page, url, seed):
+    """From choosing the file, through the press on Import, to the replay playing."""
+    rng, sizes = np.random.default_rng(seed), [(64, 4), (64, 64), (2, 64)]
+    weights = {f"q_net.{place}.weight": rng.normal(size=shape) for place, shape in enumerate(sizes)}
+    upload = {"name": "model.zip", "mimeType": "application/zip", "buffer": stable_baselines(weights)}
+    visit(page, f"{url}/compare", says("Race agents"))
+    page.get_by_role("tab", name="Import").click()
+    page.wait_for_function(says("saved model from"))
+    began = time.perf_counter()
+    page.locator("input[type=file]").set_input_files(upload)
+    page.wait_for_function(says("Test it on the task"))
+    page.get_by_role("button", name="Import", exact=True).click()
+    page.wait_for_function(f"{PLAYER}?.querySelector('.player').dataset.frame > 1")
+    return time.perf_counter() - began
+
+
 def lesson(page, url, key):
     visit(page, f"{url}/learn?lesson={key}", says("Run the experiment"))
     return page_seconds(
@@ -107,6 +125,7 @@ def main(page, url):
     maps, replays = zip(*(replay_and_map(page, url) for _ in range(REPEATS)), strict=True)
     rows += [row("a new policy map", maps), row("a new replay is playing", replays)]
     rows.append(row("a lesson's answer (each lesson)", (lesson(page, url, key) for key in all_lessons())))
+    rows.append(row("a dropped model is playing", (model_to_replay(page, url, seed) for seed in range(REPEATS))))
     shown = {
         "Train": says("Press Train"),
         "Replay": says("Every step (CSV)"),

@@ -5,6 +5,7 @@ import time
 from tests.harness import go_to
 
 CURVE = "[...document.querySelectorAll('.js-plotly-plot')].some(g => g.data?.length > 1)"
+PLAYER = "[...document.querySelectorAll('*')].find(each => each.shadowRoot?.querySelector('.player'))?.shadowRoot"
 
 
 def says(words):

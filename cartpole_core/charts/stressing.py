@@ -43,10 +43,7 @@ def stress_chart(study: StressMap, chosen: Sequence[Value] | None, ranges: Range
         points.append(line("Trained across", *corners, RED, 2.5, hoverinfo="skip"))
     trained = [getattr(study.task.physics, name) for name in study.axes]
     look = {"size": 14, "color": RED, "line": {"color": "white", "width": 1.5}}
-    for name, symbol, at in (
-        ("Tested here" if ranges else "Trained here", "star", trained),
-        ("Replaying", "square-open", chosen),
-    ):
+    for name, symbol, at in (("Tested here", "star", trained), ("Replaying", "square-open", chosen)):
         if at and is_on_map(study, at):
             points.append(line(name, at[:1], at[1:], "white", marker={"symbol": symbol, **look}, **marked))
             points[-1]["showlegend"] = at is trained  # A longer legend would move the map under the pointer.

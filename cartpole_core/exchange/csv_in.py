@@ -14,7 +14,7 @@ from cartpole_core.exchange.tables import LARGEST, Table, check_size, normal, nu
 
 _SEARCHED_LINES = 100  # for the header
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,'\s]*(e[-+]?\d+)?", re.IGNORECASE)
-_FAMILIAR = re.compile(r"^(r|l|t|value|seed)$|step|episode|rew|return|score|time")
+_FAMILIAR = re.compile(r"^(r|l|t|value|seed)$|step|episode|rew|return|epret|score|time")
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:\{0}\d{{3}})+"  # 1,234,567 with the given mark
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1.234 and 1,234 could each be a thousand or one and a bit
 _PLAIN_NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)

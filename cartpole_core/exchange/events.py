@@ -14,7 +14,7 @@ _HEAD, _CHECKSUM = struct.Struct("<QI"), struct.Struct("<I")
 _FLOATS = {1: "<f4", 2: "<f8"}  # by TensorFlow's numbers for them
 
 
-def _masked_checksum(data: bytes) -> int:
+def masked_checksum(data: bytes) -> int:
     checksum = google_crc32c.value(data)
     return (((checksum >> 15) | (checksum << 17)) + 0xA282EAD8) & 0xFFFFFFFF
 
@@ -25,10 +25,10 @@ def _records(data: bytes) -> Iterator[bytes]:
     while start + _HEAD.size <= len(data):
         length, length_checksum = _HEAD.unpack_from(data, start)
         end = start + _HEAD.size + length
-        if end + _CHECKSUM.size > len(data) and length_checksum == _masked_checksum(data[start : start + 8]):
+        if end + _CHECKSUM.size > len(data) and length_checksum == masked_checksum(data[start : start + 8]):
             return
         record = data[start + _HEAD.size : end]
-        if data[end : end + _CHECKSUM.size] != _CHECKSUM.pack(_masked_checksum(record)):
+        if data[end : end + _CHECKSUM.size] != _CHECKSUM.pack(masked_checksum(record)):
             raise LabError(f"It is damaged: the record at byte {start:,} does not match its checksum.")
         yield record
         start = end + _CHECKSUM.size

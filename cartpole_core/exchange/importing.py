@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_core.errors import LabError, unknown
+from cartpole_core.errors import LabError, QuestionError, unknown
 from cartpole_core.exchange.formats import MODELS, Format, format_of
 from cartpole_core.exchange.logs import Curve, read_log, those_with_returns
 from cartpole_core.exchange.monitors import FileCurve, is_worker, merged, runs_of
@@ -79,6 +79,8 @@ def _naming(path: PurePath) -> Iterator[None]:
         yield
     except LabError as error:
         error.args = (f"Cannot import {path.name}. {error}",)
+        if isinstance(error, QuestionError):
+            error.reason = f"{path.name}: {error.reason}"
         raise
 
 

@@ -19,6 +19,7 @@ from cartpole_core.exchange.tables import Series, Table, check_size, numbered
 
 EVENT_COLUMNS = ("Wall time", "Step", "Value")
 _STARTS_AS_JSON = re.compile(r'\s*(\{\s*["\'}]|\[\s*([-\d\[{\]]|NaN|null|np\.))')
+_WRAPPING = re.compile(r"^(```|//|#).*", re.MULTILINE)  # a fence or a comment
 _NUMPY_NUMBER = re.compile(r"np\.\w+\(([^()]*)\)")  # as NumPy 2 prints one inside a list
 
 
@@ -80,7 +81,8 @@ def text_table(data: bytes) -> Table:
     decoded = charset_normalizer.from_bytes(data).best()
     if decoded is None:
         raise LabError("It is neither text, nor any kind of log or model that the lab reads.")
-    return _json_table(text) if _STARTS_AS_JSON.match(text := str(decoded)) else CsvTable(text)
+    bare = _WRAPPING.sub("", text := str(decoded))
+    return _json_table(bare) if _STARTS_AS_JSON.match(bare) else CsvTable(text)
 
 
 def _read_array(stream: IO[bytes]) -> np.ndarray:

@@ -43,8 +43,8 @@ def state_dict(arrays, **instructions):
     return zipped({"a/data.pkl": pickled, **storages})
 
 
-def stable_baselines(**data):
-    weights = {f"q_net.q_net.{2 * place}.weight": each for place, each in enumerate(GOOD.values())}
+def stable_baselines(weights=None, **data):
+    weights = weights or {f"q_net.q_net.{2 * place}.weight": each for place, each in enumerate(GOOD.values())}
     data = {"policy_class": {"__module__": "stable_baselines3.dqn.policies"}, **data}
     return zipped({"data": json.dumps(data), "policy.pth": state_dict(weights)})
 

@@ -43,6 +43,7 @@ def averages(header, row):
 
 FILES = {
     "list.txt": (str(RETURNS), EPISODES),
+    "pasted.json": (f"```json\n// My run\n{RETURNS}\n```", EPISODES),
     "printed list.txt": (str(list(np.array(RETURNS))), EPISODES),
     "results.json": (json.dumps({"seed": 3, "rewards": RETURNS, "steps": [1, 2]}, indent=2), EPISODES),
     "records.json": (
