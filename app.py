@@ -1,8 +1,13 @@
 """CartPole Lab. Start it with `streamlit run app.py`."""
 
-import streamlit as st
+import sys
 
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from cartpole_core.cli.main import main as run_command
 from cartpole_core.server import gate, routes
+from cartpole_core.ui.visitor import recognise_visitors
 from cartpole_core.ui.widgets.layout import frame_page, show_fault
 
 
@@ -20,10 +25,14 @@ def main() -> None:
         st.navigation(pages, position="top").run()
 
 
+recognise_visitors()
 # Given a function, Streamlit leaves pages/ to our navigation, even on a first visit to a sub-page.
 app = st.App(
     main, routes=routes.routes(), middleware=gate.middleware(), lifespan=routes.lifespan, on_script_error=show_fault
 )
 
-if __name__ == "__main__":  # Streamlit's AppTest runs the file as a script.
-    main()
+if __name__ == "__main__":
+    if get_script_run_ctx(suppress_warning=True):  # Streamlit's AppTest runs the file as a script.
+        main()
+    else:
+        sys.exit(run_command(sys.argv[1:]))

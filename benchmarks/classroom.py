@@ -92,7 +92,7 @@ async def watch_replays(url, visitor):
             for path in {sheet, *(slices if playing == visitor.pictures else [])} - seen:
                 seen.add(path)
                 reader, writer = await asyncio.open_connection(*url.removeprefix("http://").split(":"))
-                writer.write(f"GET {path} HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n".encode())
+                writer.write(f"GET /{path} HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n".encode())
                 answer = await reader.read()
                 assert b"PNG" in answer or path != sheet
                 writer.close()

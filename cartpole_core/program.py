@@ -2,7 +2,9 @@
 
 import shlex
 import shutil
+import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 NAME = "cartpole-lab"
@@ -13,4 +15,11 @@ def program() -> str:
     if shutil.which(NAME):
         return NAME
     python, clone = Path(sys.executable), Path(__file__).parents[1]
-    return f"{shlex.quote(str(python.relative_to(clone) if python.is_relative_to(clone) else python))} -m cartpole_core"
+    return shell_line(
+        [str(python.relative_to(clone) if python.is_relative_to(clone) else python), "-m", "cartpole_core"]
+    )
+
+
+def shell_line(words: Sequence[str]) -> str:
+    """Windows' shells take no single quotes."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -58,16 +58,16 @@ def _answers(url):
 
 
 @contextmanager
-def dashboard(command=None, cwd=ROOT, **environment):
+def dashboard(command=None, cwd=ROOT, port=None, **environment):
     """`streamlit run app.py`, or another command that takes the port as its last argument."""
-    port = free_port()
+    port, base = port or free_port(), environment.get("STREAMLIT_SERVER_BASE_URL_PATH", "")
     command = command or [sys.executable, "-m", "streamlit", "run", "app.py", "--server.headless=true", "--server.port"]
     with tempfile.TemporaryFile("w+") as log:
         server = subprocess.Popen([*command, str(port)], cwd=cwd, env=os.environ | environment, stdout=log, stderr=log)
         server.url = f"http://127.0.0.1:{port}"
         server.output = lambda: os.pread(log.fileno(), 10**6, 0).decode()
         try:
-            wait_until(lambda: _answers(f"{server.url}/_stcore/health") or server.poll() is not None)
+            wait_until(lambda: _answers(f"{server.url}{base}/_stcore/health") or server.poll() is not None)
             assert server.poll() is None, server.output()
             yield server
         finally:

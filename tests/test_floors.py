@@ -7,7 +7,7 @@ import pytest
 from tests.harness import ROOT
 
 FLOORS = [
-    {"errors", "limits", "home", "program", "__version__"},
+    {"errors", "limits", "home", "program", "visitors", "__version__"},
     {"settings", "jit", "kernel_cache", "shared_code"},
     {"world"},
     {"nn"},

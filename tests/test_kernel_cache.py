@@ -93,7 +93,12 @@ def test_every_kernel_is_shared_or_an_agents_own():
 
 
 def test_pages_commands_and_line_endings_leave_the_hash_alone(package):
-    for path in [package / "api.py", package / "__init__.py", *package.glob("ui/*.py"), *package.glob("cli/*.py")]:
+    for path in [
+        *package.glob("api/*.py"),
+        package / "__init__.py",
+        *package.glob("ui/*.py"),
+        *package.glob("cli/*.py"),
+    ]:
         path.write_bytes(path.read_bytes() + b"# edited\n")
     for path in package.rglob("*.py"):
         path.write_text(path.read_text("utf-8"), "utf-8", newline="\r\n")

@@ -6,7 +6,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ EPISODES = Setting(
     default=TEST_EPISODES,
 )
 ENDURANCE_STEPS, ENDURANCE_EPISODES = 100_000, 16
+_SKETCHED_CELLS = 16
 
 # Where the interesting part of each map usually lies.
 USUAL_RANGES = {
@@ -102,11 +103,27 @@ class Study(ABC):
             self.done = self.parts - len(self._waiting)
 
 
+def _coarse_to_fine(shape: Sequence[int]) -> list[int]:
+    """Every fourth cell each way from the second, then every other, then the rest."""
+    places = np.indices(shape).reshape(len(shape), math.prod(shape)) - 1
+    return np.argsort(sum((places % step).any(axis=0) * 1 for step in (4, 2)), kind="stable").tolist()
+
+
 class StressMap(Study):
-    """The mean score in each cell of a grid of physics. Every cell has the same test starts."""
+    """The mean score in each cell of a grid of physics. Every cell has the same test starts.
+
+    Cells are done from coarse to fine. With `sketches`, a few are first given one episode each, to show meanwhile.
+    """
 
     def __init__(
-        self, policy: Policy, task: Task, sample: bool, seed: int, vary: Mapping[str, object], episodes: object
+        self,
+        policy: Policy,
+        task: Task,
+        sample: bool,
+        seed: int,
+        vary: Mapping[str, object],
+        episodes: object,
+        sketches: bool = False,
     ) -> None:
         declared, listed = fields(Physics), {name: as_list(values) for name, values in vary.items()}
         for name, values in listed.items():
@@ -117,25 +134,36 @@ class StressMap(Study):
         shape = [len(values) for values in listed.values()]
         if math.prod(shape) > MAX_STRESS_CELLS:
             raise LabError(f"That is {math.prod(shape):,} cells, and the limit is {MAX_STRESS_CELLS:,}.")
-        super().__init__(math.prod(shape))
+        self._order = _coarse_to_fine(shape)
+        self._sketched = min(_SKETCHED_CELLS, len(self._order)) if sketches else 0
+        super().__init__(self._sketched + len(self._order))
         self.axes = {name: [declared[name].check(v) for v in values] for name, values in listed.items()}
         self.cells: list[Values] = [
             dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())
         ]
         self._tasks = [task.with_physics(cell) for cell in self.cells]
         self.task, self.start = task, Start(seed, episodes=int(EPISODES.check(episodes)))
-        self.means = np.full(shape, np.nan)
+        self.means, self._sketch = np.full(shape, np.nan), np.full(shape, np.nan)
         self._policy, self.sample = policy, sample
 
     def _do(self, part: int) -> None:
-        task = self._tasks[part]
-        self.means.flat[part] = episode_scores(
-            self._policy, task, self.start.stream, self.start.episodes, self.sample
-        ).mean()
+        is_sketch = part < self._sketched
+        cell, episodes = self._order[part - self._sketched * (not is_sketch)], 1 if is_sketch else self.start.episodes
+        scores = episode_scores(self._policy, self._tasks[cell], self.start.stream, episodes, self.sample)
+        (self._sketch if is_sketch else self.means).flat[cell] = scores.mean()
+
+    def guesses(self) -> np.ndarray:
+        """For each cell that is not done, the nearest figure that there is. NaN for the others."""
+        best = np.where(np.isnan(self.means), self._sketch, self.means)
+        places, known = np.indices(best.shape).reshape(best.ndim, -1).T, np.isfinite(best).ravel()
+        if self.is_done or not known.any():
+            return np.full(best.shape, np.nan)
+        nearest = np.square(places[:, None] - places[known]).sum(axis=2).argmin(axis=1)
+        return np.where(np.isnan(self.means), best.ravel()[known][nearest].reshape(best.shape), np.nan)
 
     @property
     def share_passed(self) -> float:
-        return float((self.means >= self.task.pass_mark).sum() / max(self.done, 1))
+        return float((self.means >= self.task.pass_mark).sum() / max(np.isfinite(self.means).sum(), 1))
 
     def document(self) -> dict[str, Any]:
         cells = [

@@ -37,6 +37,9 @@ def stress_chart(study: StressMap, chosen: Sequence[Value] | None, ranges: Range
     tick = {"symbol": "circle", "size": min(90 / max(len(x), len(y)), 7), "color": "#0a6148"}
     marked: dict[str, Any] = {"mode": "markers", "hoverinfo": "skip"}
     points = [line("Passes", x[across], y[up], "white", marker=tick, **marked)]
+    if not study.is_done:
+        pale: dict[str, Any] = {"opacity": 0.5, "showscale": False, "hoverinfo": "skip", "hovertemplate": None}
+        points.insert(0, heat_map(x, y, study.guesses().T, "guess", zmin=0, zmax=study.task.best_score, **pale))
     if (drawn := {name: ends for name, *ends in ranges}).keys() & study.axes.keys():
         (left, right), (low, high) = (drawn.get(name, [getattr(study.task.physics, name)] * 2) for name in study.axes)
         corners = [left, right, right, left, left], [low, low, high, high, low]

@@ -5,6 +5,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from cartpole_core import api
@@ -118,7 +119,7 @@ def _list(options: Namespace) -> None:
         ]
         print_table(["id", "created", "kind", "status", "solved", "name"], rows)
     else:
-        say("The library is empty. Try: cartpole-lab train reinforce")
+        say(f"The library is empty. Try: {program()} train reinforce")
 
 
 def _delete(options: Namespace) -> None:
@@ -145,6 +146,31 @@ def _export(options: Namespace) -> None:
     style = {name: getattr(options, name) for name in ("curve", "against", "smoothing", "band", "log")}
     api.export(options.ids, options.file, options.seed, **style)
     say(f"Wrote {options.file}")
+    if options.file.lower().endswith(".zip"):
+        from cartpole_core.exchange.bundle import about_code
+
+        if sentence := about_code([api.load(each) for each in options.ids]):
+            say(sentence)
+
+
+def _mark(options: Namespace) -> None:
+    from tqdm import tqdm
+
+    from cartpole_core.course import marking
+    from cartpole_core.exchange.exporting import write_whole
+    from cartpole_core.exchange.importing import expanded
+
+    challenge, out = marking.challenge_named(options.challenge), Path(options.out).expanduser()
+    if out.suffix.lower() != ".csv" or not out.parent.is_dir():
+        raise LabError(f"--out must be a .csv file in a folder that exists, not {options.out!r}.")
+    paths = list(dict.fromkeys(expanded(list(map(Path, options.files)))))
+    marks = list(tqdm(marking.marks_for(challenge, paths), "Marking", len(paths), disable=None, leave=False))
+    write_whole(out, marking.as_csv(marks))
+    problems, copies = (sum(bool(getattr(each, name)) for each in marks) for name in ("problem", "same_as"))
+    say(
+        f"Wrote {out}: {sum(each.passed for each in marks)} of {count(len(marks), 'hand-in')} passed, "
+        f"{problems} had a problem, and {copies} had a copy."
+    )
 
 
 def _import(options: Namespace) -> None:
@@ -205,8 +231,9 @@ def _sweep(options: Namespace) -> int:
 def _new_agent(options: Namespace) -> None:
     from cartpole_core.agents.registry import new_agent
     from cartpole_core.agents.yours.exercises import EXERCISES
+    from cartpole_core.server.launch import dashboard_address
 
-    say(f"Wrote {new_agent(options.key, options.twin, options.exercise)}")
+    say(f"Wrote {new_agent(options.key, options.twin, options.exercise).resolve()}")
     if options.exercise:
         say(f"Write these functions, as their docstrings say: {', '.join(EXERCISES[options.twin].cases)}.")
     else:
@@ -214,7 +241,7 @@ def _new_agent(options: Namespace) -> None:
     if options.twin:
         say(f"  To check it:      {program()} check-agent {options.key}")
     say(f"  In a terminal:    {program()} train {options.key}")
-    say(f"  In the dashboard: http://127.0.0.1:8501/compare?race={options.key}")
+    say(f"  In the dashboard: {dashboard_address()}/compare?race={options.key}")
 
 
 def _check_agent(options: Namespace) -> int:
@@ -253,6 +280,7 @@ COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "stress": _stress,
     "sweep": _sweep,
     "challenges": _challenges,
+    "mark": _mark,
     "new-agent": _new_agent,
     "check-agent": _check_agent,
 }

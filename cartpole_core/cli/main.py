@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from cartpole_core.cli.parser import make_parser
 from cartpole_core.errors import LabError
+from cartpole_core.program import program
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -14,6 +15,7 @@ BAD_INPUT, INTERRUPTED = 2, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A name may hold letters that the terminal lacks.
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")  # Apple's BLAS can be held to one thread in no other way.
     try:
         options = make_parser().parse_args(arguments)
         if options.command is None:
@@ -30,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"cartpole-lab: {error} {error.in_a_terminal}".rstrip(), file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
-        print("\nStopped. What was finished is kept: see `cartpole-lab list`.", file=sys.stderr)
+        print(f"\nStopped. What was finished is kept: see `{program()} list`.", file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,11 +5,12 @@ from typing import Any, NoReturn
 
 from cartpole_core import __version__
 from cartpole_core.errors import LabError
+from cartpole_core.program import NAME, program
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise LabError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+        raise LabError(f"{message[0].upper()}{message[1:]}. See `{self.prog.replace(NAME, program())} --help`.")
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -78,7 +79,7 @@ def _scheduler_option(command: argparse.ArgumentParser, **more: Any) -> None:
 
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(
-        "cartpole-lab", description="Train, replay and compare CartPole agents. With no command, opens the dashboard."
+        NAME, description="Train, replay and compare CartPole agents. With no command, opens the dashboard."
     )
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument(
@@ -162,6 +163,10 @@ def make_parser() -> argparse.ArgumentParser:
     add("--objective", default="area", help="area (default), pass-share, steps-to-pass or best-score")
     _scheduler_option(sweep, default=argparse.SUPPRESS)
 
+    add = command("mark", "mark hand-ins to a challenge, by training each again", has_json=False).add_argument
+    add("challenge", metavar="CHALLENGE", help="a key from `challenges`, or a challenge's file")
+    add("files", nargs="+", metavar="FILE", help="a bundle from each student")
+    add("--out", required=True, metavar="MARKS.csv")
     command("challenges", "list the challenges")
     add = command("new-agent", "write a working agent of your own to edit", has_json=False).add_argument
     add("key", metavar="KEY")

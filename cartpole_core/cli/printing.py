@@ -8,6 +8,7 @@ from cartpole_core.analysis.verdict import as_text, headline, summary_of, verdic
 from cartpole_core.experiments.cells import OBJECTIVES
 from cartpole_core.experiments.kinds import Experiment, SavedModel, Sweep
 from cartpole_core.experiments.records import RunResult
+from cartpole_core.program import program
 from cartpole_core.store import open_store
 from cartpole_core.sweeps.outcome import confirmation_table, idle_sentences, objective_text, outcome_of
 
@@ -100,5 +101,5 @@ def _print_sweep(sweep: Sweep) -> None:
         print_table(*confirmation_table(sweep, cells, outcome))
         say(outcome.sentence)
     else:
-        advice = "" if sweep.is_live or sweep.status == "failed" else f" To go on: cartpole-lab resume {sweep.id}"
+        advice = "" if sweep.is_live or sweep.status == "failed" else f" To go on: {program()} resume {sweep.id}"
         say(f"The sweep is {sweep.status}. {sweep.error or ''}".strip() + advice)

@@ -15,6 +15,7 @@ from cartpole_core.jobs.stored_job import StoredJob
 from cartpole_core.settings import as_list
 from cartpole_core.store import open_store
 from cartpole_core.store.bests import Best
+from cartpole_core.visitors import Visitor, current_visitor
 
 
 class Result(NamedTuple):
@@ -33,8 +34,12 @@ def goal_in_words(challenge: Challenge) -> str:
     )
 
 
+def _record_of(challenge: Challenge, visitor: Visitor | None) -> str:
+    return f"{challenge.identity} {visitor.id}" if visitor else challenge.identity
+
+
 def best_of(challenge: Challenge) -> Best | None:
-    return open_store().bests.of(challenge.identity)
+    return open_store().bests.of(_record_of(challenge, current_visitor()))
 
 
 def graded(challenge: Challenge, figure: float | None) -> Result:
@@ -47,7 +52,7 @@ def _marked(challenge: Challenge, experiment_id: str) -> Result:
     if (figure := measured.of(experiment, challenge.map)) is not None:
         link = link_of(Setup(experiment.recipe, range(1)))
         link.pop("seeds")
-        open_store().bests.offer(challenge.identity, Best(figure, link), measured.sign)
+        open_store().bests.offer(_record_of(challenge, experiment.owner), Best(figure, link), measured.sign)
     return graded(challenge, figure)
 
 

@@ -10,12 +10,14 @@ from typing import Any, get_args, get_type_hints
 
 import numpy as np
 
+from cartpole_core.agents.registry import BUILT_IN, agent_keys, get_agent
 from cartpole_core.errors import LabError
 from cartpole_core.exchange.archives import explaining_damage, open_archive, read_array
 from cartpole_core.exchange.retesting import retested
-from cartpole_core.experiments.kinds import Arrival, Experiment, checked_text, with_details
+from cartpole_core.experiments.kinds import Arrival, Experiment, Trained, checked_text, with_details
 from cartpole_core.experiments.recipes import EPISODE_BUDGET, GREEDY, SAMPLED, Recipe
 from cartpole_core.experiments.records import EPISODE, LIVE, Checkpoint, RunResult, Status, Update
+from cartpole_core.experiments.versions import changed_versions
 from cartpole_core.limits import MAX_FILE_BYTES, MAX_SEEDS, MAX_STEPS, MAX_UNPACKED_BYTES
 from cartpole_core.policies.forms import from_bytes
 from cartpole_core.settings import build
@@ -33,10 +35,34 @@ _DETAILS: dict[str, dict[str, type]] = {
 }
 
 
+def _is_by_a_file(experiment: Experiment) -> bool:
+    return isinstance(experiment, Trained) and experiment.recipe.agent not in BUILT_IN
+
+
+def code_of(experiment: Experiment) -> bytes | None:
+    """The text of a user's agent, if its file is still the one that trained this."""
+    key = experiment.recipe.agent
+    is_there = _is_by_a_file(experiment) and key in agent_keys() and "agent" not in changed_versions(experiment)
+    return get_agent(key).source if is_there else None
+
+
+def about_code(experiments: Sequence[Experiment]) -> str:
+    """What an export says of the users' agents among these."""
+    sentences = [
+        f"The bundle holds the text of your agent {each.recipe.agent}."
+        if code_of(each)
+        else f"The bundle lacks the text of {each.recipe.agent}, whose file has changed or is not here."
+        for each in filter(_is_by_a_file, experiments)
+    ]
+    return " ".join(dict.fromkeys(sentences))
+
+
 def write_bundle(store: Store, experiments: Sequence[Experiment], seed: int | None = None) -> bytes:
     file, documents = io.BytesIO(), []
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for number, experiment in enumerate(experiments):
+            if code := code_of(experiment):
+                archive.writestr(f"{number}/agent.txt", code)
             runs = []
             for each in experiment.seeds if seed is None else [experiment.run(seed).seed]:
                 runs.append(_write_run(archive, f"{number}/{each}", store.runs.whole(experiment.id, each)))
@@ -67,6 +93,11 @@ def _check_size(packed: int, unpacked: int) -> None:
 
 
 def read_bundle(data: bytes) -> list[Arrival]:
+    return [retested(experiment, list(updates)) for experiment, updates in claims_in(data)]
+
+
+def claims_in(data: bytes) -> list[Arrival]:
+    """Well formed, and not yet tested."""
     with explaining_damage("a CartPole Lab bundle"), open_archive(data) as archive:
         manifest = json.loads(archive.read(archive.NameToInfo[_MANIFEST]))
         _require(manifest["format"] == FORMAT, "its manifest is another program's")
@@ -79,8 +110,7 @@ def read_bundle(data: bytes) -> list[Arrival]:
         is_old = manifest["version"] < 2
         documents = map(_to_format_2, manifest["experiments"]) if is_old else manifest["experiments"]
         documents = map(migrations.recipe_to_3, documents) if manifest["version"] < 3 else documents
-        arrivals = [_arrival(archive, number, each, is_old) for number, each in enumerate(documents)]
-    return [retested(experiment, list(updates)) for experiment, updates in arrivals]
+        return [_arrival(archive, number, each, is_old) for number, each in enumerate(documents)]
 
 
 def _to_format_2(document: dict[str, Any]) -> dict[str, Any]:

@@ -77,8 +77,11 @@ def _policy_bytes(experiment: Experiment, extension: str, seed: int | None) -> b
 
 
 def export_file(experiments: Sequence[Experiment], path: Path, seed: int | None = None, **style: object) -> None:
+    write_whole(path, export_bytes(experiments, path.suffix.lower(), seed, **style))
+
+
+def write_whole(path: Path, data: bytes) -> None:
     """A file that is there already is replaced only once the new one is whole."""
-    data = export_bytes(experiments, path.suffix.lower(), seed, **style)
     partial = path.with_name(f".{os.getpid()}.partial")
     try:
         try:

@@ -1,5 +1,6 @@
 """Importing files: all of them, or none."""
 
+import glob
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -58,10 +59,16 @@ def _logs_in(folder: Path) -> list[Path]:
     raise LabError(f"The folder {folder.name} holds no TensorBoard, monitor or progress files. Name the files in it.")
 
 
+def expanded(paths: Sequence[Path]) -> Iterator[Path]:
+    """Windows' shells leave ~ and * to the program."""
+    for path in map(Path.expanduser, paths):
+        yield from [path] if path.exists() else sorted(map(Path, glob.glob(str(path)))) or [path]  # noqa: PTH207
+
+
 def read_files(paths: Sequence[Path]) -> list[File]:
     try:
         found: dict[Path, bool] = {}
-        for path in (path.expanduser().absolute() for path in paths):
+        for path in (path.absolute() for path in expanded(paths)):
             found |= dict.fromkeys(_logs_in(path), True) if path.is_dir() else {path: False}
         _check_sizes([(path, path.stat().st_size) for path in found])
         files = []

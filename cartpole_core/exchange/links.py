@@ -1,6 +1,5 @@
 """A set-up as a page address, as a command, and as Python."""
 
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ from cartpole_core.agents.registry import DEFAULT_AGENT
 from cartpole_core.errors import LabError, unknown
 from cartpole_core.experiments.recipes import FIRST_SEED, SEEDS, Recipe, seed_range
 from cartpole_core.jobs.setups import Setup, choices_in, make_recipe
-from cartpole_core.program import program
+from cartpole_core.program import program, shell_line
 from cartpole_core.settings import show
 
 SET, PHYSICS, REWARD, RANDOMISE = "set.", "physics.", "reward.", "randomise."
@@ -98,7 +97,7 @@ def command_of(setup: Setup) -> str:
             words += [word for key, each in value.items() for word in (option, f"{key}={show(each)}")]
         else:
             words += [option] if value is True else [option, str(value)]
-    return f"{program()} {shlex.join(words)}"
+    return f"{program()} {shell_line(words)}"
 
 
 def python_of(setup: Setup) -> str:

@@ -14,6 +14,7 @@ from cartpole_core.experiments.cells import OBJECTIVES, Cell, Plan
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import LIVE, Checkpoint, RunResult, Status, Update
 from cartpole_core.limits import MAX_NAME_LENGTH
+from cartpole_core.visitors import Visitor
 
 # Drafts and backups are hidden from the library.
 Kind = Literal["training", "draft", "backup", "log", "model", "sweep"]
@@ -44,6 +45,7 @@ class Experiment(ABC):
     deleted: bool = False
     revision: int = 0  # rises with each change, and is never used again for the same id
     number: int = 0  # its place in the store, which gives it its colour
+    owner: Visitor | None = None  # in a class
 
     @property
     @abstractmethod

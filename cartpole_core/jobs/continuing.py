@@ -134,7 +134,9 @@ class Continuation(Training):
     def _write(self, updates: dict[int, Update]) -> None:
         if updates and not self._has_written and (before := self._before).counted:
             name = before.name_with("earlier results")
-            backup = Trained(name, before.recipe, before.runs, before.status, before.versions, backs_up=self.id)
+            backup = Trained(
+                name, before.recipe, before.runs, before.status, before.versions, backs_up=self.id, owner=before.owner
+            )
             runs = (replace(self.store.runs.whole(self.id, run.seed), result=run) for run in before.runs)
             self.store.experiments.add([(backup, runs)])
         super()._write(updates)

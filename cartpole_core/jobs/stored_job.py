@@ -18,6 +18,7 @@ from cartpole_core.store.liveness import Request
 # A turn goes by the clock. That changes no result, since a run is cut only between its chunks.
 TURN_SECONDS = 0.005
 _SAVE_SECONDS = 0.2
+_ROOM_SECONDS = 2
 _EAGER_SECONDS = 0.5  # A new job saves at every chance, so that its first points show at once.
 
 
@@ -54,7 +55,7 @@ class StoredJob(Job):
         self._request: Request = "run"
         self._status: Status = "running"
         self._is_warm = False
-        self._started = self._saved = time.monotonic()
+        self._started = self._saved = self._room_checked = time.monotonic()
 
     @abstractmethod
     def _next_slot(self) -> Slot | None:
@@ -170,6 +171,9 @@ class StoredJob(Job):
             if status not in ("running", "paused"):
                 return True
             self._request = self.store.liveness.requested(self.id)
+            if self._saved - self._room_checked > _ROOM_SECONDS:
+                self._room_checked = self._saved
+                self.store.experiments.require_room(self.id)
             self._after_saving()
         except Exception as error:
             self.error = error if isinstance(error, LabError) else LabError(repr(error))

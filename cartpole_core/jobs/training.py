@@ -19,6 +19,7 @@ from cartpole_core.jobs.setups import default_name
 from cartpole_core.jobs.stored_job import Slot, StoredJob
 from cartpole_core.store import Store, open_store
 from cartpole_core.store.liveness import Request
+from cartpole_core.visitors import may_change
 
 MOST_LIVE = 20
 MOST_PROCESSES = 10  # for an agent of the user's own, which may load PyTorch in each
@@ -118,7 +119,7 @@ def stop_all(experiments: Iterable[Experiment]) -> None:
 
 def set_pace(experiment_id: str, watch: bool) -> None:
     job = shared_pool().job(experiment_id)
-    if isinstance(job, Training):
+    if isinstance(job, Training) and may_change(open_store().experiments.get(experiment_id).owner):
         job.watch = watch
 
 

@@ -15,7 +15,7 @@ from starlette.responses import PlainTextResponse, Response
 from cartpole_core.world.render import GOAL_COLOUR, HEIGHT, Camera, camera_for, crop_for, goal_of, sprite_sheet
 from cartpole_core.world.task import Task
 
-PATH = "/lab/frames/{scene}.png"
+PATH = "lab/frames/{scene}.png"
 FRAMES_A_SHEET = 25
 
 

@@ -1,11 +1,14 @@
 """Who may reach the dashboard: this machine alone, or a class that knows the passphrase."""
 
 import asyncio
+import hashlib
 import hmac
+import html
+import json
 import secrets
 from importlib.resources import files
 from ipaddress import ip_address
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from starlette.middleware import Middleware
 from starlette.middleware.sessions import SessionMiddleware
@@ -13,27 +16,41 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from cartpole_core.server.launch import class_passphrase
+from cartpole_core.home import secret
+from cartpole_core.server.launch import PASSPHRASE_VARIABLE, class_passphrase
+from cartpole_core.visitors import Visitor
 
 _WRONG_GUESS_SECONDS = 0.5
 _LONGEST_FORM = 4096
+_LONGEST_NAME = 40
+_COOKIE_SECONDS = 400 * 24 * 3600  # the most that browsers allow
 _NO_PASSPHRASE = (
     "This CartPole Lab has no class passphrase, so it answers only on its own machine. "
-    "To open it to a network, start it with: cartpole-lab --host ADDRESS"
+    f"To open it to a network, or through a proxy, set {PASSPHRASE_VARIABLE} and start it again."
 )
+VISITOR_HEADER = "x-cartpole-visitor"  # from the gate to the pages
 
 
 def middleware() -> list[Middleware]:
-    # The key lives as long as the server, so a restart asks everyone again.
-    session = Middleware(SessionMiddleware, secrets.token_hex(32), session_cookie="cartpole_lab")
-    return [session, Middleware(Gate, class_passphrase())]
+    if not (passphrase := class_passphrase()):
+        return [Middleware(Gate, "")]
+    # The key outlives the server, so a restart signs nobody out. Two labs on one host must not share a cookie.
+    cookie = f"cartpole_lab_{hashlib.sha256(secret().encode()).hexdigest()[:8]}"
+    session = Middleware(SessionMiddleware, secret(), session_cookie=cookie, max_age=_COOKIE_SECONDS)
+    return [session, Middleware(Gate, passphrase)]
+
+
+def visitor_in(header: str) -> Visitor:
+    return Visitor(*json.loads(header))
 
 
 def _is_local(connection: HTTPConnection) -> bool:
+    """By name too, since another site can point its own name at this machine."""
     if connection.client is None:
         return False
-    address = ip_address(connection.client.host)
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+    address, name = ip_address(connection.client.host), urlsplit(f"//{connection.headers.get('host', '')}").hostname
+    is_near = (getattr(address, "ipv4_mapped", None) or address).is_loopback
+    return is_near and name in (None, "localhost", "127.0.0.1", "::1")
 
 
 class Gate:
@@ -41,6 +58,8 @@ class Gate:
 
     def __init__(self, app: ASGIApp, passphrase: str) -> None:
         self._app, self._passphrase = app, passphrase
+        # A new passphrase asks everyone again, and they keep their experiments.
+        self._ticket = passphrase and hmac.new(secret().encode(), passphrase.encode(), "sha256").hexdigest()
         self._guessing = asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,26 +79,34 @@ class Gate:
             return PlainTextResponse("Requests from other sites are refused.", 403)
         if not self._passphrase:
             return None if _is_local(connection) else PlainTextResponse(_NO_PASSPHRASE, 403)
-        if connection.session.get("admitted") or scope["path"].endswith("/_stcore/health"):
+        if scope["path"].endswith("/_stcore/health"):
             return None
+        if connection.session.get("admitted") == self._ticket:
+            others = [each for each in scope["headers"] if each[0] != VISITOR_HEADER.encode()]
+            scope["headers"] = [*others, (VISITOR_HEADER.encode(), json.dumps(connection.session["visitor"]).encode())]
+            return None
+        known_id, known_name = connection.session.get("visitor", (secrets.token_hex(16), ""))
         if scope.get("method") != "POST":
-            return self._form("")
+            return self._form("", known_name)
         request = Request(scope, receive)
-        if not await self._is_right(request):
-            return self._form("That is not the passphrase. Ask your teacher.")
-        request.session["admitted"] = True
-        return RedirectResponse(request.url, 303)
+        is_small = 0 < int(request.headers.get("content-length", 0)) <= _LONGEST_FORM
+        form = dict(parse_qsl((await request.body()).decode(errors="replace"))) if is_small else {}
+        name = " ".join(form.get("name", "").split())[:_LONGEST_NAME]
+        if not await self._is_right(form.get("passphrase", "")):
+            return self._form("That is not the passphrase. Ask your teacher.", name)
+        if not name:
+            return self._form("Type your name too.", name)
+        request.session.update(admitted=self._ticket, visitor=[known_id, name])
+        # Relative, so that it holds behind any proxy and prefix.
+        return RedirectResponse(f"./{quote(scope['path'].rpartition('/')[2])}?{request.url.query}".rstrip("?"), 303)
 
-    async def _is_right(self, request: Request) -> bool:
-        if not 0 < int(request.headers.get("content-length", 0)) <= _LONGEST_FORM:
-            return False
-        guess = parse_qs((await request.body()).decode(errors="replace")).get("passphrase", [""])[0]
+    async def _is_right(self, guess: str) -> bool:
         async with self._guessing:  # One at a time, so that guessing is slow however many try.
             if hmac.compare_digest(guess.strip().encode(), self._passphrase.strip().encode()):
                 return True
             await asyncio.sleep(_WRONG_GUESS_SECONDS)
         return False
 
-    def _form(self, complaint: str) -> Response:
+    def _form(self, complaint: str, name: str) -> Response:
         page = (files(__package__) / "gate.html").read_text("utf-8")
-        return HTMLResponse(page.replace("{complaint}", complaint), 401)
+        return HTMLResponse(page.replace("{complaint}", complaint).replace("{name}", html.escape(name)), 401)

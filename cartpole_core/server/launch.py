@@ -2,14 +2,19 @@
 
 import os
 import socket
+import threading
+import webbrowser
+from contextlib import suppress
 from pathlib import Path
 
 from cartpole_core.errors import LabError
+from cartpole_core.home import home
 
 PASSPHRASE_VARIABLE = "CARTPOLE_LAB_PASSPHRASE"
 SCHEDULER_VARIABLE = "CARTPOLE_LAB_SCHEDULER"
 SHORTEST_PASSPHRASE = 8
 _THIS_MACHINE = ("127.0.0.1", "localhost")
+_ADDRESS_FILE = "address"
 
 
 def class_passphrase() -> str:
@@ -22,6 +27,35 @@ def app_path() -> Path:
     return (package / "dashboard" if (package / "dashboard").is_dir() else package.parent) / "app.py"
 
 
+def base_path() -> str:
+    """What stands before every path under Streamlit's `server.baseUrlPath`."""
+    from streamlit import config
+
+    return f"/{config.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
+
+
+def announce() -> None:
+    """Once the port is known: notes the address for commands to print, and opens a browser, which `st.App` does not."""
+    from streamlit import config
+
+    host = config.get_option("server.address")
+    host = "127.0.0.1" if host in (None, "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    scheme = "https" if config.get_option("server.sslCertFile") else "http"
+    address = f"{scheme}://{host}:{config.get_option('server.port')}{base_path()}"
+    with suppress(OSError):
+        home().mkdir(parents=True, exist_ok=True)
+        (home() / _ADDRESS_FILE).write_text(address, "utf-8")
+    if not config.get_option("server.headless"):
+        threading.Thread(target=webbrowser.open, args=(f"{address}/",), daemon=True).start()
+
+
+def dashboard_address() -> str:
+    """Where this library's dashboard was last started."""
+    with suppress(OSError):
+        return (home() / _ADDRESS_FILE).read_text("utf-8")
+    return "http://127.0.0.1:8501"
+
+
 def _network_options(host: str) -> list[str]:
     if len(class_passphrase().strip()) < SHORTEST_PASSPHRASE:
         raise LabError(
@@ -30,7 +64,7 @@ def _network_options(host: str) -> list[str]:
         )
     # With a name to print, Streamlit does not ask a website for this machine's public address.
     name = socket.gethostname() if host in ("0.0.0.0", "::") else host
-    return ["--server.allowedHosts=*", f"--browser.serverAddress={name}"]
+    return [f"--browser.serverAddress={name}"]
 
 
 def open_dashboard(

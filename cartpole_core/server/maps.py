@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 if TYPE_CHECKING:
     from cartpole_core.analysis.policy_map import PolicyMap
 
-PATH = "/lab/maps/{token}"
+PATH = "lab/maps/{token}"
 # A map lives as long as a session, or a page's cache, holds it.
 _maps: "WeakValueDictionary[str, PolicyMap]" = WeakValueDictionary()
 

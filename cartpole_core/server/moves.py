@@ -13,7 +13,7 @@ from cartpole_core.world.task import LEFT, RIGHT, TIME_LIMIT
 if TYPE_CHECKING:
     from cartpole_core.analysis.game import Game
 
-PATH = "/lab/play/{token}/"
+PATH = "lab/play/{token}/"
 # A game lives as long as the session that holds it.
 _games: "WeakValueDictionary[str, Game]" = WeakValueDictionary()
 

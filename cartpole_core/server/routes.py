@@ -12,8 +12,10 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from cartpole_core.server import frames, maps, moves
+from cartpole_core.server.launch import announce, base_path
 
-PLOTLY_PATH = "/lab/plotly.min.js"
+# The pages are given relative addresses, which hold behind any prefix.
+PLOTLY_PATH = "lab/plotly.min.js"
 # Loaded ahead of time, so that the first visit to another page is as quick as the second.
 _SLOW_IMPORTS = ("pandas", "pyarrow", "scipy.stats", "cartpole_core.sweeps.search")
 
@@ -24,11 +26,12 @@ def _plotly(_: Request) -> Response:
 
 
 def routes() -> list[BaseRoute]:
+    base = base_path()
     return [
-        Route(PLOTLY_PATH, _plotly),
-        Route(frames.PATH, frames.serve),
-        Route(maps.PATH, maps.serve),
-        Route(moves.PATH, moves.move, methods=["POST"]),
+        Route(f"{base}/{PLOTLY_PATH}", _plotly),
+        Route(f"{base}/{frames.PATH}", frames.serve),
+        Route(f"{base}/{maps.PATH}", maps.serve),
+        Route(f"{base}/{moves.PATH}", moves.move, methods=["POST"]),
     ]
 
 
@@ -46,6 +49,7 @@ def _get_ready() -> None:
 async def lifespan(_: object) -> AsyncIterator[None]:
     # A page gives up the GIL at each query and each send. By default it would then wait 5 ms for
     # any thread that is compiling or drawing.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0005)  # On Windows, less is a busy wait.
+    announce()
     threading.Thread(target=_get_ready, daemon=True).start()
     yield

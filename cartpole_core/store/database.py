@@ -7,10 +7,13 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from cartpole_core.errors import LabError
+from cartpole_core.program import program
 from cartpole_core.store.migrations import FORMAT_VERSION, MIGRATIONS
+from cartpole_core.visitors import current_visitor
 
 _APPLICATION_ID = 0x43504C42  # "CPLB"
 _BUSY_SECONDS = 30
+_OLDEST_SQLITE = (3, 24)  # for ON CONFLICT
 _CAN_SHRINK = "PRAGMA auto_vacuum = INCREMENTAL"  # It takes effect on a new file, or at a VACUUM.
 
 
@@ -21,7 +24,7 @@ class StoreError(LabError):
 class NotFoundError(LabError):
     def __init__(self, experiment_id: str) -> None:
         super().__init__(
-            f"There is no experiment {experiment_id[:40]!r}.", "`cartpole-lab list` shows those there are."
+            f"There is no experiment {experiment_id[:40]!r}.", f"`{program()} list` shows those there are."
         )
 
 
@@ -32,6 +35,8 @@ class Database:
         self.folder, self.path = folder, folder / "lab.sqlite"
         self._idle: list[sqlite3.Connection] = []
         self._thread = threading.local()
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StoreError(f"This Python has SQLite {sqlite3.sqlite_version}, and the lab needs 3.24 or newer.")
         with self.explained():
             (folder / "locks").mkdir(parents=True, exist_ok=True)
             with self.reading() as db:
@@ -113,8 +118,12 @@ class Database:
         return self._transaction("BEGIN IMMEDIATE")
 
     def change(self, experiment_id: str, assignments: str, *values: object) -> None:
-        """Sets columns of one experiment, and marks it as changed."""
+        """Sets columns of one experiment, and marks it as changed. In a class, only its owner may."""
         with self.writing() as db:
+            if visitor := current_visitor():
+                query = "SELECT visitor, owners.name FROM experiments LEFT JOIN owners ON experiment = id WHERE id = ?"
+                if (owner := db.execute(query, (experiment_id,)).fetchone()) and owner[0] != visitor.id:
+                    raise LabError(f"That is {owner[1] or 'the teacher'}'s, so you can view it and not change it.")
             query = f"UPDATE experiments SET {assignments}, revision = revision + 1 WHERE id = ?"
             if not db.execute(query, (*values, experiment_id)).rowcount:
                 raise NotFoundError(experiment_id)
@@ -131,7 +140,7 @@ class Database:
                 f"reads up to {FORMAT_VERSION}). Upgrade CartPole Lab to open it."
             )
         is_ours = db.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID
-        if not is_ours and db.execute("SELECT 1 FROM sqlite_schema").fetchone():
+        if not is_ours and db.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise StoreError(self._damage("it is another program's database"))
         return version
 

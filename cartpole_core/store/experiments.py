@@ -7,16 +7,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from cartpole_core.errors import LabError
 from cartpole_core.experiments.kinds import Arrival, Experiment, History, checked_text, new_id, with_details
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import RunResult, Update
-from cartpole_core.limits import MAX_NOTES_LENGTH
+from cartpole_core.limits import MAX_NOTES_LENGTH, MAX_VISITOR_BYTES
 from cartpole_core.store.database import Database, NotFoundError
 from cartpole_core.store.liveness import Liveness
 from cartpole_core.store.runs import RUN_COLUMNS, Runs, run_from
+from cartpole_core.visitors import Visitor, current_visitor
 
 _COLUMNS = ("id", "name", "kind", "status", "recipe", "versions", "details", "notes", "error", "created", "revision")
 _MOST_CURVE_EPISODES = 2_000_000  # over all of an experiment's seeds: 56 MB
+_SIZES = {"policies": "length(policy)", "episodes": "length(block)", "sweep_runs": "length(curve) + length(result)"}
 
 
 class Experiments:
@@ -66,8 +69,28 @@ class Experiments:
                     f"INSERT INTO experiments ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})",
                     (ids[-1], name, new.kind, new.status, *texts, notes, new.error, new.created, revision),
                 )
+                if owner := current_visitor() or new.owner:
+                    db.execute("INSERT INTO owners VALUES (?, ?, ?)", (ids[-1], *owner))
                 self._runs.write(ids[-1], updates or map(Update, new.runs))
+            if ids and current_visitor():
+                self.require_room(ids[0])
         return ids
+
+    def require_room(self, experiment_id: str) -> None:
+        """For whoever owns it, if anyone does."""
+        theirs = "SELECT experiment FROM owners WHERE visitor = (SELECT visitor FROM owners WHERE experiment = ?)"
+        with self._database.reading() as db:
+            used = sum(
+                db.execute(
+                    f"SELECT total({size}) FROM {table} WHERE experiment IN ({theirs})", (experiment_id,)
+                ).fetchone()[0]
+                for table, size in _SIZES.items()
+            )
+        if used > MAX_VISITOR_BYTES:
+            raise LabError(
+                f"Your experiments take up the {MAX_VISITOR_BYTES / 1e6:.0f} MB that each student has. "
+                "Delete some on the Compare page, and empty your bin."
+            )
 
     def _get(self, experiment_id: str) -> Experiment:
         if not (found := self._select("id = ?", checked_text(experiment_id, "id"))):
@@ -80,12 +103,15 @@ class Experiments:
             query = f"SELECT experiment, {RUN_COLUMNS} FROM runs WHERE experiment IN (SELECT id {chosen})"
             for row in db.execute(f"{query} ORDER BY experiment, seed", values):
                 runs[row[0]].append(run_from(row[1:]))
-            rows = db.execute(f"SELECT {', '.join(_COLUMNS)}, deleted, rowid {chosen} ORDER BY rowid DESC", values)
+            owner = ", ".join(f"(SELECT {part} FROM owners WHERE experiment = id)" for part in ("visitor", "name"))
+            query = f"SELECT {', '.join(_COLUMNS)}, {owner}, deleted, rowid {chosen} ORDER BY rowid DESC"
+            rows = db.execute(query, values)
             return [_experiment(row, runs[row[0]]) for row in rows]
 
 
 def _experiment(row: Sequence[Any], runs: list[RunResult]) -> Experiment:
     common: dict[str, Any] = dict(zip(_COLUMNS, row, strict=False), deleted=bool(row[-2]), number=row[-1])
+    common["owner"] = None if row[-4] is None else Visitor(*row[-4:-2])
     if common["status"] == "paused":
         runs = [run._replace(status="paused") if run.status == "running" else run for run in runs]
     common |= {"recipe": Recipe.from_json(json.loads(common["recipe"])), "versions": json.loads(common["versions"])}

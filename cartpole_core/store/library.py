@@ -10,12 +10,20 @@ from cartpole_core.experiments.kinds import Experiment, checked_text
 from cartpole_core.limits import MAX_NOTES_LENGTH
 from cartpole_core.store.database import Database
 from cartpole_core.store.liveness import IS_LIVE, Liveness
+from cartpole_core.visitors import Visitor, current_visitor
 
 _LISTED = ("training", "log", "model", "sweep")
 # `RunResult.counted_mean` and `Experiment.is_flagged`, for listing thousands without reading their runs.
 _COUNTED_MEAN = "CASE r.status WHEN 'failed' THEN 0.0 ELSE test_mean END"
 _IS_FLAGGED = "EXISTS (SELECT 1 FROM json_each(details, '$.retest') WHERE NOT json_extract(value, '$.agrees'))"
 _DRAFT_SECONDS = 24 * 3600
+_IS_OWN = "(? IS NULL OR id IN (SELECT experiment FROM owners WHERE visitor = ?))"
+
+
+def _own(everyones: bool = False) -> list[str | None]:
+    """The values for `_IS_OWN`."""
+    visitor = None if everyones else current_visitor()
+    return [visitor.id if visitor else None] * 2
 
 
 class EditConflictError(LabError):
@@ -38,6 +46,7 @@ class Entry(NamedTuple):
     solved: int
     test_mean: float | None
     is_flagged: bool
+    owner: Visitor | None
 
     @property
     def status_text(self) -> str:
@@ -48,20 +57,22 @@ class Library:
     def __init__(self, database: Database, liveness: Liveness) -> None:
         self._database, self._liveness = database, liveness
 
-    def entries(self, deleted: bool = False, limit: int = -1, kinds: Collection[str] = _LISTED) -> list[Entry]:
-        """The library, or the bin, newest first and without the runs."""
+    def entries(
+        self, deleted: bool = False, limit: int = -1, kinds: Collection[str] = _LISTED, everyones: bool = False
+    ) -> list[Entry]:
+        """The library, or the bin, newest first and without the runs. In a class it is the visitor's own."""
         self._liveness.mark_interrupted()
         with self._database.reading() as db:
             rows = db.execute(
-                "SELECT id, name, kind, e.status, notes, created, recipe, "
+                "SELECT id, e.name, kind, e.status, notes, created, recipe, "
                 f"CASE WHEN e.{IS_LIVE} OR kind = 'log' THEN count(seed) ELSE count({_COUNTED_MEAN}) END, "
-                f"coalesce(sum(solved), 0), avg({_COUNTED_MEAN}), {_IS_FLAGGED} "
-                "FROM experiments e LEFT JOIN runs r ON experiment = id "
-                f"WHERE kind IN ({', '.join('?' * len(kinds))}) AND deleted = ? "
+                f"coalesce(sum(solved), 0), avg({_COUNTED_MEAN}), {_IS_FLAGGED}, visitor, o.name "
+                "FROM experiments e LEFT JOIN owners o ON o.experiment = id LEFT JOIN runs r ON r.experiment = id "
+                f"WHERE kind IN ({', '.join('?' * len(kinds))}) AND deleted = ? AND {_IS_OWN} "
                 "GROUP BY e.rowid ORDER BY e.rowid DESC LIMIT ?",
-                (*kinds, deleted, limit),
+                (*kinds, deleted, *_own(everyones), limit),
             ).fetchall()
-        return list(map(Entry._make, rows))
+        return [Entry._make((*row[:-2], None if row[-2] is None else Visitor(*row[-2:]))) for row in rows]
 
     def edit(self, seen: Experiment, name: str, notes: str) -> None:
         """Saves what differs from `seen`, unless someone else has changed that since."""
@@ -86,9 +97,10 @@ class Library:
                 self._database.change(each, "deleted = ?", deleted)
 
     def erase(self, experiment_ids: Iterable[str]) -> None:
-        """Erases those of these that are in the bin."""
+        """Erases those of these that are in the bin, and are the visitor's own."""
         with self._database.writing() as db:
-            db.executemany("DELETE FROM experiments WHERE deleted AND id = ?", zip(experiment_ids))
+            rows = [(each, *_own()) for each in experiment_ids]
+            db.executemany(f"DELETE FROM experiments WHERE deleted AND id = ? AND {_IS_OWN}", rows)
             original = "json_extract(details, '$.backs_up')"
             db.execute(
                 f"DELETE FROM experiments WHERE kind = 'backup' AND {original} NOT IN (SELECT id FROM experiments)"
@@ -100,6 +112,6 @@ class Library:
         with self._database.writing() as db:
             db.execute(
                 "DELETE FROM experiments WHERE kind = 'draft' "
-                "AND (id IN (SELECT value FROM json_each(?)) OR created < ?)",
-                (json.dumps(list(experiment_ids)), time.time() - _DRAFT_SECONDS),
+                f"AND (id IN (SELECT value FROM json_each(?)) AND {_IS_OWN} OR created < ?)",
+                (json.dumps(list(experiment_ids)), *_own(), time.time() - _DRAFT_SECONDS),
             )

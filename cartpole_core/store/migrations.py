@@ -148,6 +148,11 @@ def _to_3(db: sqlite3.Connection) -> None:
     _rewrite_presets(db, _settings_to_3)
     db.execute("ALTER TABLE presets ADD COLUMN episode_budget INTEGER")
     db.execute("CREATE TABLE bests (challenge TEXT PRIMARY KEY, figure REAL NOT NULL, link TEXT NOT NULL)")
+    db.execute(
+        "CREATE TABLE owners (experiment TEXT PRIMARY KEY REFERENCES experiments ON DELETE CASCADE, "
+        "visitor TEXT NOT NULL, name TEXT NOT NULL)"
+    )
+    db.execute("CREATE INDEX owners_by_visitor ON owners (visitor)")
 
 
 MIGRATIONS = (_to_1, _to_2, _to_3)

@@ -33,7 +33,8 @@ def _distributions(agent: Agent, plan: Plan) -> dict[str, BaseDistribution]:
 
 
 def _study(agent: Agent, sweep: Sweep, cells: Sequence[Cell]) -> optuna.Study:
-    sampler = optuna.samplers.TPESampler(seed=(sweep.plan.first_seed + len(cells)) % 2**32, constant_liar=True)
+    seed = (sweep.plan.first_seed + len(cells)) % 2**32
+    sampler = optuna.samplers.TPESampler(seed=seed, constant_liar=True, n_startup_trials=ROUND)  # One round is random.
     study, space = optuna.create_study(direction="maximize", sampler=sampler), _distributions(agent, sweep.plan)
     for cell in cells:
         if (mean := sweep.mean_of(cell)) is not None:

@@ -92,6 +92,7 @@ def _map_caption(pick: Pick, study: StressMap) -> str:
     episodes = count(study.start.episodes, "test episode")
     sentences = [
         f"Each cell is the mean of {episodes}, with {pick.experiment.recipe.judge} play.",
+        "" if study.is_done else "Pale cells are only a guess from the nearest result so far.",
         f"It trained with {practice}." if (practice := practice_in_words(pick.experiment.recipe)) else "",
         f"In every cell: {rest}." if rest else "",
         ""
@@ -114,7 +115,10 @@ def maps_panel(view: StressView) -> None:
         for number, (name, study) in enumerate(studies.items()):
             with boxes[number]:
                 part = "the map" if study.is_done else "the cells so far"
-                layout.heading(name, f"passes {study.share_passed:.0%} of {part}", level=3)
+                passes = (
+                    f"passes {study.share_passed:.0%} of {part}" if np.isfinite(study.means).any() else "a first sketch"
+                )
+                layout.heading(name, passes, level=3)
                 chart = stress_chart(study, list(view.cell.values()), subjects[name].experiment.recipe.randomise)
                 plot(chart, f"stress map {number}", "Stress map", height=380, view=study.axes, on_click=choose)
                 layout.small_print(_map_caption(subjects[name], study))

@@ -16,6 +16,7 @@ from cartpole_core.analysis.notes import notes_on
 from cartpole_core.analysis.policy_map import PolicyMap
 from cartpole_core.analysis.replays import Start, replay, typical_episode
 from cartpole_core.analysis.step_table import step_table
+from cartpole_core.analysis.stress import StressMap
 from cartpole_core.analysis.untrained import coin_episode, first_policy
 from cartpole_core.analysis.verdict import headline, verdict_of
 from cartpole_core.charts import comparing, inside, training
@@ -152,3 +153,15 @@ def test_the_first_screen_has_an_episode_for_every_agent(agent):
     episode = typical_episode(policy, recipe, 0) if policy else coin_episode(recipe.task)
     assert episode.ending != "It lasted to the time limit"
     assert (len(episode.states), episode.score) == (episode.length + 1, episode.length)
+
+
+def test_a_sketch_covers_the_map_at_once_and_changes_no_result():
+    vary = {"force": list(range(1, 10)), "pole_length": [0.2, 0.5, 1, 2, 4, 8]}
+    plain, sketched = (
+        StressMap(lab.linear([0.1, 0.3, 3, 1]), Task(), False, 0, vary, 10, each) for each in (False, True)
+    )
+    for part in range(2):
+        sketched._do(part)
+    assert (np.isfinite(sketched.guesses()).all(), np.isnan(sketched.means).all()) == (True, True)
+    plain.work(), sketched.work()
+    assert (sketched.document(), np.isnan(sketched.guesses()).all()) == (plain.document(), True)

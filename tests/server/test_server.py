@@ -65,6 +65,7 @@ def test_a_class_passphrase_stands_before_everything(browser):
             open_socket(server)
         page = new_page(browser)
         page.goto(f"{server.url}/learn?lesson=ppo")
+        page.get_by_label("Your name").fill("Ada")
         for guess, answer in (("guess", "not the passphrase"), ("pôle à gauche", "twenty times higher")):
             page.get_by_label("Class passphrase").fill(guess)
             page.keyboard.press("Enter")
@@ -74,8 +75,16 @@ def test_a_class_passphrase_stands_before_everything(browser):
         page.close()
 
 
-@pytest.mark.parametrize(("client", "status"), [("127.0.0.1", 200), ("::1", 200), ("192.0.2.7", 403)])
-def test_without_a_passphrase_only_this_machine_is_answered(client, status):
+@pytest.mark.parametrize(
+    ("client", "host", "status"),
+    [
+        ("127.0.0.1", "localhost:1", 200),
+        ("::1", "[::1]:1", 200),
+        ("192.0.2.7", "localhost", 403),
+        ("127.0.0.1", "other.example", 403),
+    ],
+)
+def test_without_a_passphrase_only_this_machine_is_answered(client, host, status):
     """Calls the gate with a made-up request: nothing is sent anywhere."""
     sent = []
 
@@ -85,10 +94,26 @@ def test_without_a_passphrase_only_this_machine_is_answered(client, status):
     async def app(scope, receive, send):
         await send({"status": 200})
 
-    call = gate.Gate(app, "")({"type": "http", "path": "/", "headers": [], "client": (client, 1)}, None, send)
+    scope = {"type": "http", "path": "/", "headers": [(b"host", host.encode())], "client": (client, 1)}
+    call = gate.Gate(app, "")(scope, None, send)
     with pytest.raises(StopIteration):
         call.send(None)
     assert sent[0]["status"] == status
+
+
+@pytest.mark.slow
+def test_python_app_py_opens_a_browser_and_commands_print_the_real_port(cli, tmp_path):
+    (opener := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > "{tmp_path}/opened"\n')
+    opener.chmod(0o700)
+    with dashboard(
+        [sys.executable, "app.py", "--port"], BROWSER=str(opener), STREAMLIT_SERVER_HEADLESS="false"
+    ) as server:
+        assert (
+            wait_until(lambda: (tmp_path / "opened").exists() and (tmp_path / "opened").read_text())
+            == f"{server.url}/\n"
+        )
+        assert f"{server.url}/compare?race=mine" in cli.text("new-agent", "mine")
+        assert "Warning" not in server.output()
 
 
 def test_a_damaged_store_is_a_sentence_on_the_page(home):

@@ -32,7 +32,8 @@ def test_a_store_of_every_format_opens_whole(cli, home, tmp_path, version):
             assert shown["judge"] == (None if shown["kind"] == "log" else "greedy")
             assert all(run["greedy_test_mean"] == run["test_mean"] for run in shown["runs"])
         cli.text("export", document["id"], tmp_path / "out.csv")
-    assert {each["kind"] for each in expected} == {"training", "log", "sweep"}
+    assert {each["kind"] for each in expected} == {"training", "log", "sweep", *["model"] * (version >= 3)}
+    assert [each.owner.name for each in lab.library() if each.owner] == ["A student"] * (version >= 3)
     for experiment in lab.library():
         assert [len(each) for each in lab.episodes(experiment).values()] == [run.episodes for run in experiment.runs]
         is_scored_as_paid = [

@@ -220,3 +220,11 @@ def test_an_unreachable_scheduler_or_a_missing_extra(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert ".[cluster]" in cli.refusal(*sweep)
     assert lab.library() == []
+
+
+def test_a_searchs_second_round_follows_from_its_first():
+    def second_round(objective):
+        cells = lab.sweep("cem", trials=12, over=["elite_share"], objective=objective, seeds=1, steps=3000)["cells"]
+        return [cell["values"] for cell in cells[6:]]
+
+    assert second_round("area") != second_round("pass-share")

@@ -120,6 +120,7 @@ def main() -> None:
     # The agent's print goes to standard error, and its input() finds nothing.
     orders, channel = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    sys.stdout = sys.stderr  # On Windows, ours began as a pipe in a code page that has no ε.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if hasattr(os, "nice"):
         os.nice(5)  # Pages come first.

@@ -27,7 +27,7 @@ def _start_keeper() -> subprocess.Popen[bytes]:
         "PYTHONHASHSEED": "0",  # A run must not depend on the order of a set.
         "MPLBACKEND": "Agg",  # A script's plots must not wait for someone to close them.
         "OMP_NUM_THREADS": "1",
-        "OPENBLAS_NUM_THREADS": "1",
+        **dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
     }
     python = [sys.executable, "-P", "-u", "-m"]
     # In a session of its own (a group, on Windows), Ctrl-C reaches only us, and we end the agent in good order.

@@ -14,7 +14,6 @@ from cartpole_core.experiments.recipes import Recipe, in_words
 from cartpole_core.jobs import training
 from cartpole_core.jobs.setups import Setup, checked_again, choices_in
 from cartpole_core.limits import MAX_NAME_LENGTH, MAX_NOTES_LENGTH
-from cartpole_core.server.launch import class_passphrase
 from cartpole_core.store import open_store
 from cartpole_core.store.library import EditConflictError
 from cartpole_core.ui.session import session
@@ -23,8 +22,9 @@ from cartpole_core.ui.views.lookup import find, is_in_bin
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import action, bound
 from cartpole_core.ui.widgets.layout import reporting
-from cartpole_core.ui.widgets.pickers import MOST_LISTED, entry_label, nothing_yet
+from cartpole_core.ui.widgets.pickers import MOST_LISTED, entry_label, nothing_yet, owner_name
 from cartpole_core.ui.widgets.setup_form import open_in_train
+from cartpole_core.visitors import current_visitor, may_change
 
 LIBRARY, RACE, IMPORT, BIN = "Library", "Race agents", "Import", "Bin"
 
@@ -65,7 +65,8 @@ def _table(view: CompareView) -> list[str]:
     rows = [(entry, *_about(entry.recipe)) for entry in entries]
     if words:
         texts = [
-            f"{each.id} {each.name} {each.notes} {each.status_text} {each.kind} {agent} {rest}".lower()
+            f"{each.id} {each.name} {each.notes} {each.status_text} {each.kind} {agent} {rest} ".lower()
+            + (each.owner.name.lower() if each.owner else "")
             for each, agent, rest in rows
         ]
         rows = [row for row, text in zip(rows, texts, strict=True) if all(word in text for word in words)]
@@ -80,6 +81,7 @@ def _table(view: CompareView) -> list[str]:
     is_run = [entry.kind in WITH_POLICIES for entry in listed]
     columns = {
         "Name": [entry.name for entry in listed],
+        **({"By": list(map(owner_name, listed))} if current_visitor() else {}),
         "Agent": [agent if entry.kind != "sweep" else f"{agent} (sweep)" for entry, agent, _ in rows],
         "Settings that differ": [changes for _, _, changes in rows],
         "Solved": [entry.solved if has else None for entry, has in zip(listed, is_run, strict=True)],
@@ -150,14 +152,17 @@ def _actions(view: CompareView, listed: list[str]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if len(experiments) == 1:
             _open(experiments[0])
-            _edit(experiments[0])
-        if live := [each for each in experiments if each.is_live]:
+        own = [each for each in experiments if may_change(each.owner)]
+        if len(experiments) == 1 and own:
+            _edit(own[0])
+        if live := [each for each in own if each.is_live]:
             action("Stop", training.stop_all, live, icon="stop")
-        if experiments:
+        if own:
+            several = f"Delete these {len(own)}" if own == experiments else f"Delete my {len(own)}"
             action(
-                "Delete" if len(experiments) == 1 else f"Delete these {len(experiments)}",
+                "Delete" if len(experiments) == 1 else several,
                 view.set_deleted,
-                [each.id for each in experiments],
+                [each.id for each in own],
                 True,
                 icon="delete",
                 help="Moves to the bin. Nothing is erased until you empty that.",
@@ -179,6 +184,16 @@ def _actions(view: CompareView, listed: list[str]) -> None:
 
 
 def library_panel(view: CompareView) -> None:
+    if current_visitor():
+        show = bound("whose", int(view.shows_everyones), lambda place: setattr(view, "shows_everyones", bool(place)))
+        st.segmented_control(
+            "Whose",
+            (0, 1),
+            format_func=("Mine", "Everyone's").__getitem__,
+            required=True,
+            label_visibility="collapsed",
+            **show,
+        )
     with st.container():
         for each in view.binned:
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -208,10 +223,5 @@ def bin_panel() -> None:
 
     with st.container(horizontal=True):
         action("Restore", session().compare.set_deleted, ids, False, icon="undo", disabled=not ids)
-        if class_passphrase():
-            layout.small_print(
-                "The class shares this bin, so only the teacher can empty it, from the server's terminal."
-            )
-            return
         with st.popover("Empty the bin", icon=":material/delete_forever:"):
             action(f"Erase {count(len(entries), 'experiment')} for good", empty, type="primary")

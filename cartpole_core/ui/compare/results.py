@@ -11,6 +11,7 @@ from cartpole_core.analysis.curves import Axis
 from cartpole_core.analysis.verdict import caveats, failures, headline
 from cartpole_core.charts.comparing import solved_chart
 from cartpole_core.charts.overlay import Style, curve_titles, overlay_chart, overlay_of
+from cartpole_core.exchange.bundle import about_code
 from cartpole_core.exchange.exporting import FIGURES, export_bytes
 from cartpole_core.experiments.kinds import Experiment, History, Log, SavedModel, Trained
 from cartpole_core.jobs import confirming
@@ -125,6 +126,8 @@ def downloads(experiments: list[Experiment]) -> None:
             with st.popover("Policy (ONNX)", icon=":material/download:"):
                 seed = st.selectbox("Seed", seeds, help="The file holds this seed's kept policy.")
                 download("Download", partial(export_bytes, experiments, ".onnx", seed), f"{stem}-seed-{seed}.onnx")
+    if sentence := about_code(experiments):
+        layout.small_print(sentence)
 
 
 def is_anything_live(experiments: list[Experiment]) -> bool:

@@ -4,6 +4,9 @@ export default function ({ data }) {
     // The second click would repeat the action, or land on whatever button has taken the first one's place.
     const isSecond = ({ detail, target }) => detail === 2 && target.closest?.("[data-testid=stButton]");
     window.addEventListener("click", (click) => isSecond(click) && click.stopPropagation(), true);
+    // After a restart with a new passphrase, Streamlit would only say that the connection failed.
+    const isTurnedAway = () => document.querySelector("[role=dialog]")?.innerText.includes("status 401");
+    setInterval(() => isTurnedAway() && location.reload(), 1000);
   } else if (window.labSubject !== data.subject) {
     document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
   }

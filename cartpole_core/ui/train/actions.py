@@ -13,6 +13,8 @@ from cartpole_core.ui.session import session, setter
 from cartpole_core.ui.views.train import TrainView
 from cartpole_core.ui.widgets import layout
 from cartpole_core.ui.widgets.controls import bound
+from cartpole_core.ui.widgets.pickers import owner_name
+from cartpole_core.visitors import may_change
 
 WATCH, FULL_SPEED = "Watch", "Full speed"
 
@@ -71,8 +73,10 @@ def pace_control() -> None:
 def action_bar(view: TrainView, shown: Experiment | None, latest: Experiment | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         _button(view, "Train", "play_arrow", view.train, None, type="primary")
-        if shown:
+        if shown and may_change(shown.owner):
             _run_buttons(view, shown)
+        elif shown:
+            layout.small_print(f"These results are {owner_name(shown)}'s. Train makes your own.")
         if latest and not shown:
             label = "Back to the one still training" if latest.is_live else "Back to the last result"
             _button(view, label, "undo", view.return_to_latest, "It is of another agent.", type="tertiary")

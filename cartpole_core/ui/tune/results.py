@@ -27,6 +27,7 @@ from cartpole_core.ui.widgets.controls import action, download
 from cartpole_core.ui.widgets.layout import reporting
 from cartpole_core.ui.widgets.plot import plot
 from cartpole_core.ui.widgets.setup_form import open_in_train
+from cartpole_core.visitors import may_change
 from cartpole_core.world.rewards import Reward
 from cartpole_core.world.task import Physics
 
@@ -65,9 +66,9 @@ def _status(sweep: Sweep, cells: list[Cell]) -> None:
                 f"{doing if sweep.is_live else sweep.status.capitalize()}: {done:,} of {sweep.plan.run_count:,} runs"
             )
             st.progress(min(done / sweep.plan.run_count, 1.0), words)
-        if sweep.is_live:
+        if sweep.is_live and may_change(sweep.owner):
             action("Stop", training.ask, sweep.id, "stop", icon="stop")
-    if sweep.status in ("stopped", "interrupted"):
+    if sweep.status in ("stopped", "interrupted") and may_change(sweep.owner):
         with layout.explained():
             _resume_button(sweep)
     if sweep.error:

@@ -11,6 +11,7 @@ from cartpole_core.store import open_store
 from cartpole_core.store.library import Entry
 from cartpole_core.ui.views.lookup import is_in_bin, why_absent
 from cartpole_core.ui.views.view import Address, View, present
+from cartpole_core.visitors import may_change
 
 _MOST_REPORTED = 5
 
@@ -21,6 +22,7 @@ class CompareView(View):
         self.entries: list[Entry] = []
         self.chosen: list[str] = []
         self.binned: list[str] = []  # chosen, but in the bin
+        self.shows_everyones = False  # in a class
         self.just_deleted: list[str] = []
         self.racer: str | None = None  # `new-agent` prints an address that sets up a race with the new agent.
         self.style: Address = {}  # the options of the chart that were chosen
@@ -49,7 +51,10 @@ class CompareView(View):
             self.problems, self.racer = [f"There is no agent {self.racer[:60]!r} in this server's agents folder."], None
 
     def settle(self) -> None:
-        self.entries = open_store().library.entries()
+        everything = open_store().library.entries(everyones=True)
+        self.entries = [
+            each for each in everything if self.shows_everyones or may_change(each.owner) or each.id in self.chosen
+        ]
         listed, wanted = {entry.id for entry in self.entries}, list(dict.fromkeys([*self.chosen, *self.binned]))
         absent = [each for each in wanted if each not in listed][:_MOST_REPORTED]
         self.chosen, self.binned = [each for each in wanted if each in listed], list(filter(is_in_bin, absent))

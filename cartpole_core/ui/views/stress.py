@@ -18,10 +18,15 @@ _USUAL_AXES = tuple(USUAL_RANGES)[:2]
 Vary = tuple[tuple[str, tuple[Value, ...]], ...]
 
 
+_LARGE_POLICY_BYTES = 40_000  # Its map takes seconds, so a sketch comes first.
+
+
 # Results are pure functions of these arguments, so sessions can share them.
 @lru_cache(maxsize=64)
 def _map_of(policy: bytes, task: Task, sample: bool, seed: int, vary: Vary, episodes: int) -> StressMap:
-    return StressMap(from_bytes(policy), task, sample, seed, dict(vary), episodes)
+    return StressMap(
+        from_bytes(policy), task, sample, seed, dict(vary), episodes, sketches=len(policy) > _LARGE_POLICY_BYTES
+    )
 
 
 @lru_cache(maxsize=64)

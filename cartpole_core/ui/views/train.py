@@ -23,6 +23,7 @@ from cartpole_core.store.liveness import Request
 from cartpole_core.ui.views.lineup import Lineup, Player
 from cartpole_core.ui.views.lookup import find, why_absent
 from cartpole_core.ui.views.view import Address, View, present
+from cartpole_core.visitors import may_change
 
 BUDGETS = (BUDGET.name, EPISODE_BUDGET.name)
 _FIRST_POINTS_SECONDS = 0.08  # Worth the wait: the next redraw is three times as far off.
@@ -196,7 +197,8 @@ class TrainView(View):
 
     def train(self) -> None:
         shown = self.shown
-        is_same = shown and shown.kind != "draft" and not self.earlier_settings(shown) and not changed_versions(shown)
+        is_kept = shown and shown.kind != "draft" and may_change(shown.owner)
+        is_same = shown and is_kept and not self.earlier_settings(shown) and not changed_versions(shown)
         if shown and is_same and shown.is_live:
             self.ask("run")
         elif not (is_same and time.monotonic() - self._trained_at < _SAME_PRESS_SECONDS):
