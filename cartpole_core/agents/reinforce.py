@@ -18,7 +18,7 @@ from cartpole_core.agents.contract import Agent, Learning, Preset, progress
 from cartpole_core.jit import kernel, small_kernel
 from cartpole_core.nn.adam import Trainable, adam_step, make_trainable
 from cartpole_core.nn.backward import backward
-from cartpole_core.nn.forward import forward
+from cartpole_core.nn.forward import Net, forward
 from cartpole_core.nn.initialisers import xavier
 from cartpole_core.policies.nets import net_of, snapshot
 from cartpole_core.policies.scores import chance_of_right
@@ -133,17 +133,21 @@ def collect_batch(
 
 @kernel
 def collect_episodes(episodes: np.ndarray, policy: Trainable, env: Env, batch: Batch, rng: np.random.Generator) -> None:
-    net = policy.net
     for episode in episodes:
-        row, terminated, truncated = batch.starts[episode], False, False
-        while not (terminated or truncated):
-            forward(net, env.observation)
-            copy_into(batch.observations[row], env.observation[0])
-            batch.actions[row] = rng.random() < chance_of_right(net.outputs[0, 0])
-            batch.rewards[row], terminated, truncated = step(env, 0, batch.actions[row], rng)
-            row += 1
-        batch.starts[episode + 1], batch.terminated[episode] = row, terminated
-        copy_into(batch.last_observations[episode], env.next_observation[0])
+        play_episode(policy.net, env, batch, episode, rng)
+
+
+@small_kernel
+def play_episode(net: Net, env: Env, batch: Batch, episode: int, rng: np.random.Generator) -> None:
+    row, terminated, truncated = batch.starts[episode], False, False
+    while not (terminated or truncated):
+        forward(net, env.observation)
+        copy_into(batch.observations[row], env.observation[0])
+        batch.actions[row] = rng.random() < chance_of_right(net.outputs[0, 0])
+        batch.rewards[row], terminated, truncated = step(env, 0, batch.actions[row], rng)
+        row += 1
+    batch.starts[episode + 1], batch.terminated[episode] = row, terminated
+    copy_into(batch.last_observations[episode], env.next_observation[0])
 
 
 @kernel
