@@ -170,6 +170,8 @@ def sweep(
     recipe = make_recipe(_key_of(agent, starting.get("settings")), **starting)
     if over is not None and not isinstance(over, Mapping):
         over = dict.fromkeys(map(str, as_list(over)))
+    if trials is not None and not isinstance(agent, str) and not (over and all(over.values())):
+        raise LabError('A function\'s settings have no ranges. Give each one, such as over={"rate": [0.01, 1]}.')
     if trials is not None and not over and (fixed := starting.get("settings")):
         over = dict.fromkeys(name for name in main_settings(recipe.agent) if name not in fixed)
     plan = make_plan(recipe, seed_range(seed, seeds), grid, trials, over, objective)

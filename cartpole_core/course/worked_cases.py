@@ -28,6 +28,8 @@ def _text(value: Any) -> str:
 
 
 def _is_same(name: str, given: list[Any], wanted: list[Any]) -> bool:
+    if len(given) == 1 < len(wanted) and isinstance(given[0], list):  # A list unpacks as a tuple does.
+        given = given[0]
     if [np.shape(each) for each in given] != [np.shape(each) for each in wanted]:
         return False
     if name in IN_ANY_ORDER:

@@ -21,6 +21,7 @@ EXTREME = re.compile(r"(?<![a-z])(max|min|best|worst)")
 OTHER_METRIC = re.compile(r"tag[-_]|loss|entropy|fps|_kl|len(gth|_mean)|learning_rate|epsilon|explor|variance|clip")
 EPISODE_NUMBER = re.compile(r"^(.*/|i_|n_|num_|total_)?(ep|episodes?)(_?(number|num|no|id|idx|index|total|#))?$")
 RUN_NUMBER = re.compile(r"^(random_seed|trial|run|rep|repeat|repetition|replicate)(_?(number|num|no|id|#))?$")
+ROW_KIND = re.compile(r"^(type|phase|mode|split|algo|algorithm|agent|method)$")  # Each kind is a curve of its own.
 LENGTH = re.compile(r"^(l|length|lengths|(ep|episode)_?(len|lengths?|steps)|steps_per_episode)$")
 STEPS = re.compile(r"step|frame|interact|transition|samples")
 NOT_STEPS = re.compile(

@@ -18,6 +18,7 @@ _FAMILIAR = re.compile(r"^(r|l|t|value|seed)$|step|episode|rew|return|epret|scor
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:\{0}\d{{3}})+"  # 1,234,567 with the given mark
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1.234 and 1,234 could each be a thousand or one and a bit
 _PLAIN_NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(total|sum|average|mean|max|min)\W*", re.IGNORECASE)  # a row under a spreadsheet's table
 _PRINTED = re.compile(r"(rew|return|score|episode|step)[^\d,;]{0,20}[:= ]\s*-?\d", re.IGNORECASE)
 _PRINTED_BOX = re.compile(r"\| (rollout|time|eval|train)/ +\| +\|\s*")  # Stable-Baselines3's
 _IS_PRINTED = (
@@ -119,8 +120,13 @@ class CsvTable(Table):
                 "If its numbers have decimal commas, save it with semicolons between the cells."
             )
         cells = cells.iloc[:, :width]
-        is_header_again = cells[0].str.lower() == self.names[0].lower() if self.names[0] and first_line > 1 else False
-        return cells[(cells != "").any(axis=1) & ~pd.Series(is_header_again, cells.index)]
+        is_header_again = pd.Series(first_line > 1, cells.index)
+        for place, name in enumerate(self.names[:2]):
+            is_header_again &= cells[place].str.strip().str.lower() == name.lower()
+        cells = cells[(cells != "").any(axis=1) & ~is_header_again]
+        while len(cells) > 1 and _SUMMARY.fullmatch(cells.iloc[-1, 0]) and not _SUMMARY.fullmatch(cells.iloc[0, 0]):
+            cells = cells.iloc[:-1]
+        return cells
 
     def numbers(self, name: str, whole: bool = False) -> pd.Series:
         cells = self.texts(name)

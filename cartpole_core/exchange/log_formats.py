@@ -14,8 +14,9 @@ import numpy as np
 
 from cartpole_core.errors import LabError
 from cartpole_core.exchange.archives import open_archive
+from cartpole_core.exchange.columns import RETURN
 from cartpole_core.exchange.csv_in import CsvTable
-from cartpole_core.exchange.tables import Series, Table, check_size, numbered
+from cartpole_core.exchange.tables import Series, Table, check_size, normal, numbered
 
 EVENT_COLUMNS = ("Wall time", "Step", "Value")
 _STARTS_AS_JSON = re.compile(r'\s*(\{\s*["\'}]|\[\s*([-\d\[{\]]|NaN|null|np\.))')
@@ -25,7 +26,9 @@ _NUMPY_NUMBER = re.compile(r"np\.\w+\(([^()]*)\)")  # as NumPy 2 prints one insi
 
 def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and value and all(map(str.isdecimal, value)):  # as pandas writes a column
+            yield prefix + key, list(value.values())
+        elif isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}/")
         else:
             yield prefix + key, value
@@ -54,7 +57,13 @@ def _columns_of_json(value: Any) -> dict[str, Any]:
         records = [{name: cell for name, cell in _flattened(each) if not isinstance(cell, list)} for each in value]
         names = dict.fromkeys(name for record in records for name in record)
         check_size(len(records), len(names))
-        return {name: [record.get(name) for record in records] for name in names}
+        runs = {  # Each record may be a whole run.
+            f"{name}/{number}": cell
+            for number, each in enumerate(value, 1)
+            for name, cell in each.items()
+            if isinstance(cell, list) and RETURN.search(normal(name))
+        }
+        return runs or {name: [record.get(name) for record in records] for name in names}
     if value and all(isinstance(each, list) and each for each in value):
         if len({len(each) for each in value}) > 1:  # Runs of different lengths
             return dict(zip(numbered(len(value)), value, strict=True))

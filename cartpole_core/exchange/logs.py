@@ -17,6 +17,7 @@ from cartpole_core.exchange.columns import (
     OTHER_METRIC,
     POINT_COLUMN,
     RETURN,
+    ROW_KIND,
     RUN_NUMBER,
     SPREAD,
     point_named,
@@ -24,9 +25,9 @@ from cartpole_core.exchange.columns import (
 from cartpole_core.exchange.csv_in import CsvTable
 from cartpole_core.exchange.formats import Format
 from cartpole_core.exchange.steps import NO_COLUMN, Placing, Rows
-from cartpole_core.exchange.tables import LARGEST, Series, Table, normal
+from cartpole_core.exchange.tables import LARGEST, Series, Table, normal, numbered
 from cartpole_core.experiments.kinds import Point
-from cartpole_core.limits import MAX_SEEDS
+from cartpole_core.limits import MAX_COMPARED, MAX_SEEDS
 
 EVERY_COLUMN = "all"  # as the column, where they are only numbered: each is a seed
 
@@ -140,6 +141,10 @@ def _curves_in(table: Table, file_name: str, column: str | None, step_column: st
         others = [name for name in table.names if name not in seeds]
         source = partial(_Source, table.title, x_columns=others, step_column=steps, is_sparse=True)
         return [_curves(table, name, source(name))[0]._replace(seed=seed) for seed, name in enumerate(seeds)]
+    if isinstance(table, Series) and table.names == numbered(1) and not chosen:
+        name = normal(file_name)
+        if (OTHER_METRIC.search(name) and not RETURN.search(name)) or point_named(name) != "episode":
+            raise QuestionError("Its name says that these are not the returns of training episodes.", table.names)
     if column and not chosen:
         raise NoReturnsError(f"It has no column {column!r}.", table.names)
     if table.find("wall_time") and (step := table.find("step")) and (value := table.find("value")):
@@ -186,6 +191,7 @@ def _only_return(names: list[str], noun: str = "column") -> str:
 
 def _evaluations(arrays: Mapping[str, np.ndarray]) -> Curve:
     steps, results = (arrays[name].astype(float) for name in ("timesteps", "results"))
+    results = results[:, None] if results.ndim == 1 else results
     if results.ndim != 2 or steps.shape != results.shape[:1] or not results.size:
         raise ValueError("it needs a row of results for each of its timesteps")
     if not all((np.abs(array) < LARGEST).all() for array in (steps, results)):
@@ -240,6 +246,9 @@ def _curves(table: Table, name: str, source: _Source) -> list[Curve]:
         raise LabError(f"There is no number under {name!r}.")
     for role in ("experiment", "name"):
         rows[role] = table.texts(role)[rows.index] if table.find("experiment") and table.find(role) else ""
+    kinds = [table.texts(each)[rows.index] for each in table.names if ROW_KIND.search(normal(each))]
+    if (kinds := [each for each in kinds if 1 < each.nunique() <= MAX_COMPARED]) and not table.find("experiment"):
+        rows["experiment"] = rows["name"] = kinds[0].str.cat(kinds[1:], sep=" ") if kinds[1:] else kinds[0]
     seed_column = _seed_column(table)
     rows["seed"] = _seeds(table, seed_column, rows.index) if seed_column else 0
     clock = table.find("wall_time", "time/time_elapsed", "seconds")

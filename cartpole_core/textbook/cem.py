@@ -20,7 +20,7 @@ def learn(env: Env, settings: Settings, rng: Rng) -> Learning:
         rules = mean + spread * rng.standard_normal((settings.population, 4))
         returns = np.array([episode_return(env, rule) for rule in rules])
         elite = elite_of(rules, returns, max(round(settings.elite_share * settings.population), 1))
-        mean, spread = refit(elite, settings.extra_spread)
+        mean, spread = refit(np.asarray(elite), settings.extra_spread)
 
 
 def choose(weights: Array, observation: Array) -> int:

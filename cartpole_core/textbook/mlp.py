@@ -34,6 +34,7 @@ class MLP:
     def gradients(self, slopes: np.ndarray) -> list[np.ndarray]:
         """Of a loss in each parameter, given its slope in each output of the last call, which had several rows."""
         found: list[np.ndarray] = []
+        slopes = np.asarray(slopes)
         for (weights, _), inputs in zip(self.layers[::-1], self._inputs[::-1], strict=True):
             found = [inputs.T @ slopes, slopes.sum(axis=0), *found]
             slopes = slopes @ weights.T * (1 - inputs**2)

@@ -31,7 +31,7 @@ def learn(env: Env, settings: Settings, rng: Rng) -> Learning:
 
         values, next_values = critic(states)[:, 0], critic(next_states)[:, 0]
         deltas = td_errors(rewards, values, next_values, terminated, settings.discount)
-        advantages = generalised_advantages(deltas, ended, settings.discount, settings.gae_lambda)
+        advantages = np.asarray(generalised_advantages(deltas, ended, settings.discount, settings.gae_lambda))
         for _ in range(EPOCHS):
             for rows in rng.permutation(ROLLOUT_STEPS).reshape(-1, BATCH_SIZE):
                 chances, taken = softmax(actor(states[rows])), np.eye(2)[actions[rows]]

@@ -21,8 +21,8 @@ def learn(env: Env, settings: Settings, rng: Rng) -> Learning:
         episodes = [play(env, net, rng) for _ in range(settings.batch_episodes)]
         observations, actions, _ = map(np.concatenate, zip(*episodes, strict=True))
         returns = np.concatenate([discounted_returns(rewards, settings.discount) for _, _, rewards in episodes])
-        slopes = loss_slopes(actions, sigmoid(net(observations)[:, 0]), standardise(returns))
-        net.descend(slopes[:, None], settings.learning_rate)
+        slopes = loss_slopes(actions, sigmoid(net(observations)[:, 0]), np.asarray(standardise(returns)))
+        net.descend(np.reshape(slopes, (-1, 1)), settings.learning_rate)
 
 
 def discounted_returns(rewards: Array, discount: float) -> Array:

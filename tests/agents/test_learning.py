@@ -62,6 +62,7 @@ def test_classic_reinforce():
 
 
 @pytest.mark.parametrize("agent", LEARNERS)
+@pytest.mark.slow
 def test_defaults_solve_v1(agent):
     assert sum(run.solved for run in results(agent, range(7000, 7020))) >= 19
 
@@ -69,6 +70,7 @@ def test_defaults_solve_v1(agent):
 @pytest.mark.parametrize(
     ("agent", "preset"), [("q-table", "sarsa"), ("boxes", "classic"), ("ppo", "a2c"), ("reinforce", "textbook")]
 )
+@pytest.mark.slow
 def test_other_presets_learn(agent, preset):
     assert sum(run.solved for run in results(agent, range(4), preset=preset)) >= 3
 

@@ -76,22 +76,32 @@ def test_a_usual_slip_is_named(home, lines, cause):
 
 def test_a_helper_is_imported_and_not_listed_and_its_edits_count(home):
     write_agent(home, "from rules import WEIGHTS", "yield linear(WEIGHTS)")
-    (home / "agents" / "rules.py").write_text("WEIGHTS = [0.1, 0.3, 3, 1]")
+    (home / "agents" / "rules.py").write_text("from more.numbers import WEIGHTS")
+    (home / "agents" / "more").mkdir()
+    (home / "agents" / "more" / "numbers.py").write_text("WEIGHTS = [0.1, 0.3, 3, 1]")
     (home / "agents" / "random.py").write_text("raise SystemExit('hides a library')")
     experiment = lab.train("mine", seeds=1)
     assert (experiment.solved, "rules" in agent_keys(), changed_versions(experiment)) == (1, False, [])
-    (home / "agents" / "rules.py").write_text("WEIGHTS = [0, 0, 0, 0]")
+    (home / "agents" / "more" / "numbers.py").write_text("WEIGHTS = [0, 0, 0, 0]")
     assert changed_versions(experiment) == ["agent"]
 
 
 def test_a_script_runs_as_the_main_module_and_reports(home):
     (home / "agents").mkdir(parents=True)
-    lines = [GYM, "import argparse", "import cartpole_core as lab", "if __name__ == '__main__':"]
+    lines = [
+        GYM,
+        "import argparse",
+        "def learn(batch): pass",
+        "import cartpole_core as lab",
+        "if __name__ == '__main__':",
+    ]
     body = ["argparse.ArgumentParser().parse_args()", "env = gym.make('CartPole-v0')", *FIVE_FALLS]
     body += ["lab.report(lab.linear([0.1, 0.3, 3, 1]), {'loss': 2})", "raise SystemExit"]
     (home / "agents" / "mine.py").write_text("\n".join([*lines, *(f"    {line}" for line in body)]))
     experiment = lab.train("mine", seeds=1)
     assert (experiment.solved, experiment.runs[0].episodes, experiment.diagnostics()["loss"].tolist()) == (1, 5, [2])
+    (home / "agents" / "mine.py").write_text("import cartpole_core as lab\nlab.report(lab.linear([0, 0, 1, 1]))")
+    assert "no step that the lab could count" in run_of().error
     assert lab.report(lab.linear([0, 0, 1, 1])) is None
 
 

@@ -117,6 +117,7 @@ def test_different_tasks_are_marked_and_not_ranked(cli):
     assert "different tasks, so they are not ranked" in cli.text("compare", a, other)
 
 
+@pytest.mark.slow
 def test_a_tenfold_rate_shows_as_collapses():
     usual, hasty = (
         lab.train("ppo", seeds=20, settings={"learning_rate": rate}, judge="greedy") for rate in (0.005, 0.05)

@@ -75,6 +75,7 @@ def test_each_note_shows_on_a_run_broken_on_purpose(key):
 
 
 @pytest.mark.parametrize("agent", LEARNERS)
+@pytest.mark.slow
 def test_no_note_shows_on_healthy_runs(agent):
     assert note_keys(agent, 0, 10) == set()
 

@@ -99,6 +99,7 @@ SLIPS = """
     import_files("a.csv", column=1); check(3); check_agent(e); linear("abcd"); linear([1, 2]); linear(None)
     linear([[1], [1, 2]]); network(None); network([np.eye(4)]); network([([[1], 2], 3)])
     network([(np.ones((4, 2)), [0, 0])], critic=5); table(3, 4); table(None, None); from_torch(p)
+    sweep(lambda *_: 0, settings={"rate": 0.5}, trials=2)
 """
 
 

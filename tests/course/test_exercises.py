@@ -90,7 +90,12 @@ def test_functions_that_raise_or_return_no_numbers_are_explained():
 
 def test_other_right_answers_are_right():
     elite = "lambda rules, returns, count: list(rules[returns >= sorted(returns)[-count]][::-1])"
-    assert marked("cem", f"elite_of = {elite}\ndel refit\n") == (["choose", "elite_of"], ["refit"], {})
+    refit = "lambda *given, refit=refit: list(refit(*given))"
+    assert marked("cem", f"elite_of = {elite}\nrefit = {refit}\ndel choose\n") == (
+        ["elite_of", "refit"],
+        ["choose"],
+        {},
+    )
 
 
 def test_an_endless_function_is_ended(monkeypatch):

@@ -100,11 +100,11 @@ def test_a_students_own_agent_travels_as_text_and_is_never_run(mark, cli, home, 
 
 
 def test_a_slow_hand_in_costs_only_its_own_row(mark, monkeypatch, tmp_path):
-    hand_in("a.zip", "ppo", 10, settings={"hidden_size": 512, "depth": 4, "epochs": 50, "batch_size": 8})
+    hand_in("a.zip", "ppo")
     with zipfile.ZipFile("a.zip") as archive:
-        members = {
-            name: archive.read(name).replace(b'"budget": 10,', b'"budget": 20000,') for name in archive.namelist()
-        }
+        members = {name: archive.read(name) for name in archive.namelist()}
+    for usual, slow in ((b'"epochs": 4', b'"epochs": 50'), (b'"hidden_size": 32', b'"hidden_size": 512')):
+        members["manifest.json"] = members["manifest.json"].replace(usual, slow)
     (tmp_path / "a.zip").write_bytes(zipped(members))
     monkeypatch.setattr(marking, "MOST_SECONDS", 0.1)
     assert "given up" in mark()["a.zip"]["problem"]

@@ -269,6 +269,7 @@ def verdict(tmp_path, reference, header, rows):
     return normal_sentence(like_for_like(history(lab.import_files(put(tmp_path, "a.csv", text))[0]), reference))
 
 
+@pytest.mark.slow
 def test_our_own_seeds_are_seldom_unusual_however_they_were_logged(tmp_path):
     reference = history(lab.train("reinforce", seeds=20, steps=20_000))
     others, said = history(lab.train("reinforce", seed=100, seeds=30, steps=20_000, judge="greedy")), []

@@ -55,6 +55,8 @@ FILES = {
         EPISODES,
     ),
     "download.json": (json.dumps([[1.7e9 + step, step, value] for step, value in EPISODES]), EPISODES),
+    "pandas.json": (json.dumps({"reward": dict(enumerate(RETURNS))}), EPISODES),
+    "total.csv": ("".join(f"x,{each}\n" for each in ["reward", *RETURNS]) + "Total,238", EPISODES),
     "returns.npy": (saved(np.save, RETURNS), EPISODES),
     "column.npy": (saved(np.save, np.int32(RETURNS)[:, None]), EPISODES),
     "curves.npz": (saved(np.savez, rewards=RETURNS, loss=np.ones(9), seed=1), EPISODES),
@@ -108,6 +110,13 @@ def test_columns_without_names_are_asked_about(tmp_path, cli):
         assert points(written(tmp_path, name, content), column="all") == [[EPISODES] * 3]
 
 
+def test_records_that_are_runs_or_of_several_kinds(tmp_path):
+    runs = json.dumps([{"seed": seed, "rewards": RETURNS, "final_reward": 34} for seed in range(2)])
+    assert points(written(tmp_path, "a.json", runs), column="all") == [[EPISODES] * 2]
+    mixed = json.dumps([{"algo": algo, "reward": each} for each in RETURNS for algo in ("dqn", "ppo")])
+    assert points(written(tmp_path, "b.json", mixed)) == [[EPISODES]] * 2
+
+
 def test_series_of_different_lengths_do_not_go_together(tmp_path, cli):
     path = written(tmp_path, "a.json", json.dumps({"rewards": RETURNS, "step": list(range(0, 9000, 1000))}))
     assert points(path) == [[EPISODES]]
@@ -158,6 +167,8 @@ def test_a_cut_off_event_file_is_read_and_a_damaged_one_is_not(tmp_path, cli):
         ("a.json", '{"rewards": [1, "two"]}', "Row 2: 'two'"),
         ("a.json", '{"rate": 0.1}', "No column is called"),
         ("a.json", "[" * 100_000, "damaged"),
+        ("losses.npy", saved(np.save, RETURNS), "Its name says"),
+        ("avg_rewards.json", str(RETURNS), "Its name says"),
         ("q.npy", saved(np.save, np.zeros((3, 3, 2))), "Q-table"),
         ("a.npy", saved(np.save, RETURNS).replace(b"(4,), }         ", b"(4000000000,), }"), "past the limit"),
         ("a.zip", zipped({"notes.txt": ""}), "Unpack it first"),

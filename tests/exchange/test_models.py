@@ -77,7 +77,9 @@ def test_one_output_needs_its_push_named(cli, saved):
         ({"a.weight": (8, 5), "b.weight": (2, 8)}, "takes 5 inputs"),
         ({"mean": (4,), "a.weight": (2, 4)}, "no layer's weight or bias ('mean')"),
         ({"middle.weight": (8, 8), "a.weight": (8, 4), "b.weight": (2, 8)}, "'middle' has no clear place"),
-        ({"a.weight": (8, 4), "b.weight": (8, 8), "c.weight": (1, 8), "d.weight": (2, 8)}, "'a+d', 'b+d'"),
+        ({"a.weight": (8, 4), "b.weight": (8, 8), "c.weight": (1, 8), "d.weight": (2, 8)}, "'a+d', 'a+b+d'"),
+        ({"a.weight": (8, 4), "b.weight": (8, 8), "c.weight": (2, 8), "value.weight": (1, 8)}, "'a+b+c', 'a+c'"),
+        ({"a.weight": (8, 4), "b.weight": (8, 8), "c.weight": (2, 8), "d.weight": (1, 8)}, "'a+b+c', 'a+c'"),
         ({"a.weight": (600, 4), "b.weight": (2, 600)}, "600 units"),
         ({f"{place}.weight": (4, 4) for place in range(5)} | {"z.weight": (2, 4)}, "5 hidden layers"),
     ],
@@ -85,6 +87,18 @@ def test_one_output_needs_its_push_named(cli, saved):
 def test_no_layer_is_dropped_in_silence(cli, saved, shapes, cause):
     path = saved(state_dict({name: np.ones(shape) for name, shape in shapes.items()}))
     assert cause in cli.refusal("import", path, "--activation", "tanh")
+
+
+def test_keras_layers_that_are_saved_by_name_alone(cli, tmp_path):
+    def weights(**shapes):
+        with h5py.File(tmp_path / "a.weights.h5", "w") as file:
+            for name, shape in shapes.items():
+                file[f"{name}/vars/0"] = np.ones(shape)
+        return tmp_path / "a.weights.h5"
+
+    [model] = lab.import_files(weights(start=(4, 8), hidden=(8, 8), action_value=(8, 2)), activation="relu")
+    assert "in this order: start, hidden, action_value" in model.read_as
+    assert "which order" in cli.refusal("import", weights(first=(4, 8), second=(8, 8), fourth=(8, 8), out=(8, 2)))
 
 
 def test_no_code_in_a_file_is_run(cli, saved, tmp_path):

@@ -126,6 +126,7 @@ def test_a_read_only_install_with_nowhere_to_cache(tmp_path):
     assert not list(install.rglob("*.nbi"))
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_shared_kernel_is_never_served_stale(tmp_path):
     shutil.copytree(ROOT / "cartpole_core", tmp_path / "cartpole_core", ignore=shutil.ignore_patterns("__pycache__"))
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "PYTHONPATH": str(tmp_path)}

@@ -46,6 +46,7 @@ def test_the_objectives_worked_by_hand():
 
 
 @pytest.mark.parametrize("objective", ["area", "pass-share", "steps-to-pass", "best-score"])
+@pytest.mark.slow
 def test_a_real_winner_holds_on_fresh_seeds(objective):
     grid = {"learning_rate": [2e-5, 0.03]}
     document = lab.sweep("reinforce", settings={"learning_rate": 1e-5}, grid=grid, steps=20_000, objective=objective)

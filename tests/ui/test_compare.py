@@ -5,6 +5,7 @@ from streamlit.testing.v1 import AppTest
 
 import cartpole_core as lab
 from cartpole_core.store import open_store
+from cartpole_core.visitors import Visitor
 from tests.harness import ROOT, wait_until
 
 
@@ -30,13 +31,14 @@ def test_saving_from_an_earlier_page_erases_nobodys_words():
     assert save(theirs, "name", "their name") == ("their name", "their notes")
 
 
-@pytest.mark.parametrize("passphrase", ["", "a class's own"])
-def test_in_a_class_only_the_command_line_empties_the_bin(cli, monkeypatch, passphrase):
-    monkeypatch.setenv("CARTPOLE_LAB_PASSPHRASE", passphrase)
+@pytest.mark.parametrize("visitor", [None, Visitor("1", "A student")])
+def test_a_student_cannot_empty_the_teachers_bin(cli, monkeypatch, visitor):
     open_store().library.set_deleted([lab.train("random", seeds=1).id], True)
     page = compare_page()
     page.session_state["compare tab"] = "Bin"
-    assert any("for good" in each.label for each in page.run().button) == (not passphrase)
+    with monkeypatch.context() as patch:
+        patch.setattr("cartpole_core.visitors.recognisers", [lambda: visitor])
+        assert any("for good" in each.label for each in page.run().button) == (not visitor)
     assert cli.text("empty-bin") == "Erased 1 experiment.\n"
     assert open_store().library.entries(deleted=True) == []
 

@@ -42,7 +42,7 @@ class LiveChart:
         self.points += 1
         x = list(range(self.points))
         drawn = figure([line(name, x, x, BLUE) for name in names], axis("x"), axis("y"))
-        return {"figure": to_json(drawn), "plotly": PLOTLY_PATH, "height": 300, "view": "same", "clickable": True}
+        return {"figure": to_json(drawn), "plotly": f"/{PLOTLY_PATH}", "height": 300, "view": "same", "clickable": True}
 
     def update(self, names="abc"):
         self.page.evaluate("data => { window.cleanUp = update(data) }", self.data(names))

@@ -71,7 +71,8 @@ def test_from_torch_drops_nothing_in_silence(make, cause):
 def test_a_script_that_seeds_nothing_still_repeats(home):
     (home / "agents").mkdir(parents=True)
     (home / "agents" / "script.py").write_text(
-        "import torch\nfrom cartpole_core import from_torch, report\nreport(from_torch(torch.nn.Linear(4, 2)))\n"
+        "import gymnasium, torch\nfrom cartpole_core import from_torch, report\nenv = gymnasium.make('CartPole-v1')\n"
+        "env.reset(), env.step(0), report(from_torch(torch.nn.Linear(4, 2)))\n"
     )
     first, again = (fingerprint(lab.train("script", seeds=2)) for _ in range(2))
     assert first == again

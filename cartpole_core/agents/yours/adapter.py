@@ -28,6 +28,7 @@ class Code(NamedTuple):
     source: bytes
     called: str  # in messages
     is_script: bool = False  # It has no `learn`.
+    uses_torch: bool = False
     search_path: Sequence[str] = ()  # Only for a function, whose `source` is its pickle: where its imports are.
 
     def as_json(self) -> dict[str, Any]:

@@ -7,12 +7,13 @@ import json
 import os
 import pickle
 import random
-import re
 import signal
 import sys
 import threading
 import time
 import traceback
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import IO, Any
@@ -60,14 +61,13 @@ def _load(job: dict[str, Any]) -> ModuleType:
     return module
 
 
-def _seed_libraries(seed: int, source: bytes) -> None:
+def _seed_libraries(seed: int, uses_torch: bool) -> None:
     """For agents that use the global generators."""
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002
-    if re.search(rb"(import|from) torch\b|\x8c.torch", source):  # in a file, or in a pickled function
-        import torch
-
-        torch.manual_seed(seed)
+    if uses_torch:
+        with suppress(ImportError):  # The agent's own import will say so, or may be optional.
+            import_module("torch").manual_seed(seed)
 
 
 def _answer(job: dict[str, Any], reporter: Reporter) -> None:
@@ -82,7 +82,7 @@ def _run(job: dict[str, Any], reporter: Reporter) -> None:
     carts = Carts(task, reporter, job["seed"], env_rng)
     carts.take_over_gymnasium()
     reporting.current.append(reporter)
-    _seed_libraries(job["seed"], base64.b64decode(job["source"]))
+    _seed_libraries(job["seed"], job["uses_torch"])
 
     module = _load(job)
     if not job["is_script"]:
@@ -92,6 +92,8 @@ def _run(job: dict[str, Any], reporter: Reporter) -> None:
             reporter.path = module.learn.__code__.co_filename
         reporter.began = time.perf_counter()  # Imports are not learning.
         _follow(module.learn(carts.first, SimpleNamespace(**job["settings"]), rng), reporter)
+    elif not reporter.steps:
+        raise LabError('It took no step that the lab could count. Make its environment with gym.make("CartPole-v1").')
     if not reporter.has_yielded:
         unsaid = f"It ended without reporting {WHAT_TO_YIELD}."
         raise LabError(

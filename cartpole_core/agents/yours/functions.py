@@ -51,7 +51,13 @@ def agent_of(learn: Callable[..., Any], settings: Mapping[str, object]) -> Agent
     except Exception as error:
         raise LabError(f"{key} uses something that cannot be sent to another process: {error}.") from error
     path = Path(inner.__code__.co_filename if inspect.isfunction(inner) else key)
-    code = Code(path, pickled.getvalue(), key, search_path=[str(Path(each).absolute()) for each in sys.path])
+    code = Code(
+        path,
+        pickled.getvalue(),
+        key,
+        uses_torch=b"torch" in pickled.getvalue() and "torch" in sys.modules,
+        search_path=[str(Path(each).absolute()) for each in sys.path],
+    )
     declared = {
         name: checked_setting(name, _declared(name, value), place)
         for place, (name, value) in enumerate(settings.items())

@@ -9,7 +9,6 @@ import re
 import symtable
 from collections import namedtuple
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache, partial
 from importlib.resources import files
 from pathlib import Path
@@ -50,7 +49,18 @@ def _outline(source: bytes) -> _Outline:
     imports = {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names}
     imports |= {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)}
     called = {ast.unparse(node.func).rpartition(".")[2] for node in nodes if isinstance(node, ast.Call)}
-    return _Outline(frozenset(imports), "learn" in names, "report" in called and "cartpole_core" in imports)
+    reports = "report" in called and "cartpole_core" in imports
+    return _Outline(
+        frozenset(imports), "learn" in names and not (reports and any(map(_is_other_learn, module.body))), reports
+    )
+
+
+def _is_other_learn(node: ast.stmt) -> bool:
+    """Many scripts call their own update step learn."""
+    if not (isinstance(node, ast.FunctionDef) and node.name == "learn"):
+        return False
+    yields = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(node))
+    return not (yields or "settings" in [each.arg for each in node.args.args])
 
 
 def _sources() -> dict[Path, bytes]:
@@ -73,13 +83,17 @@ def agent_files() -> dict[str, Path]:
     }
 
 
-def _helpers_of(path: Path) -> bytes:
+def _helpers_of(path: Path) -> tuple[bytes, ...]:
     """The files beside it that it imports, directly or not. An edit to one is an edit to the agent."""
     sources, found = _sources(), [path]
     for each in found:
         imports = _outline(sources.get(each, b"")).imports
-        found += [other for other in sources if other.stem in imports and other not in found]
-    return b"".join(sources[each] for each in found[1:])
+        for package in sorted({path.parent / name.partition(".")[0] for name in imports if name} - {path}):
+            sources |= {inner: inner.read_bytes() for inner in sorted(package.rglob("*.py"))}
+            found += [
+                other for other in sources if package in (other.with_suffix(""), *other.parents) and other not in found
+            ]
+    return tuple(sources[each] for each in found[1:])
 
 
 def write_starter(key: str, twin: str | None = None, is_exercise: bool = False) -> Path:
@@ -105,16 +119,17 @@ def write_starter(key: str, twin: str | None = None, is_exercise: bool = False) 
 
 def read_agent(path: Path) -> Agent:
     try:
-        agent = agent_from(path, path.read_bytes())
-        return replace(agent, your_source=agent.source + _helpers_of(path))
+        return agent_from(path, path.read_bytes(), _helpers_of(path))
     except OSError as error:
         raise LabError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 @lru_cache(maxsize=64)
-def agent_from(path: Path, source: bytes) -> Agent:
+def agent_from(path: Path, source: bytes, helpers: tuple[bytes, ...] = ()) -> Agent:
     summary, budget, settings, problem = "", DEFAULT_BUDGET, {}, None
-    line, exercise, outline = 1, None, _outline(source)
+    line, exercise, outlines = 1, None, [_outline(each) for each in (source, *helpers)]
+    is_script = any(each.reports for each in outlines) and not outlines[0].has_learn
+    uses_torch = any(name.partition(".")[0] == "torch" for each in outlines for name in each.imports)
     try:
         module = ast.parse(source)
         summary = (ast.get_docstring(module) or "").partition("\n")[0]
@@ -137,9 +152,9 @@ def agent_from(path: Path, source: bytes) -> Agent:
         path.stem,
         summary or "An agent of your own.",
         declaration({} if problem else settings),
-        partial(learn_in_child, Code(path, source, str(path), outline.reports and not outline.has_learn)),
+        partial(learn_in_child, Code(path, source, str(path), is_script, uses_torch)),
         budget,
-        your_source=source or b"\n",
+        your_source=b"".join([source, *helpers]) or b"\n",
         problem=problem,
         twin=exercise.agent if exercise else None,
         learns_chances=bool(exercise and exercise.learns_chances),

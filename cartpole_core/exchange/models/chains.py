@@ -106,7 +106,7 @@ def _chosen(chains: Sequence[Chain], wanted: str | None) -> tuple[str, Chain]:
     if len(ways) == 1 or wanted in ways:
         name = wanted if wanted in ways else next(iter(ways))
         return str(name), ways[str(name)]
-    reason = "Several networks in it could be the policy."
+    reason = "Several networks in it could be the policy, and the file does not say which."
     if next(iter(ways.values())).layers[-1].outputs == 1:
         reason = (
             "It has one output, and does not say which push a high one stands for. If it is a critic, it has no policy."

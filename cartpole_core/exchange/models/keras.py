@@ -25,8 +25,8 @@ def _stored(dataset: h5py.Dataset) -> Stored:
     return Stored(dataset.shape, lambda: dataset[()])
 
 
-def _weights(data: bytes) -> tuple[dict[str, list[h5py.Dataset]], Any]:
-    """Each layer's arrays by its name, in the model's order, and the model's description if the file has one."""
+def _weights(data: bytes) -> tuple[dict[str, list[h5py.Dataset]], Any, bool]:
+    """Each layer's arrays by its name, any description of the model, and whether the file lists their order."""
     file, datasets = h5py.File(io.BytesIO(data), "r"), dict[str, h5py.Dataset]()
 
     def note(path: str, item: Any) -> None:  # It is shown no link, so it never leaves the file.
@@ -46,7 +46,7 @@ def _weights(data: bytes) -> tuple[dict[str, list[h5py.Dataset]], Any]:
     ):
         name = path.removeprefix("model_weights/").split("/")[0] if order else path.partition("/vars/")[0]
         layers.setdefault(name.rpartition("layers/")[2], []).append(datasets[path])
-    return {name: arrays for name, arrays in layers.items() if arrays}, file.attrs.get("model_config")
+    return {name: arrays for name, arrays in layers.items() if arrays}, file.attrs.get("model_config"), bool(order)
 
 
 def _dense(name: str, arrays: list[h5py.Dataset]) -> Dense:
@@ -112,12 +112,26 @@ def _described(model: dict[str, Any], weights: dict[str, list[h5py.Dataset]], is
 
 
 def found_in_zip(archive: zipfile.ZipFile) -> Found:
-    weights, _ = _weights(archive.read("model.weights.h5"))
+    weights, *_ = _weights(archive.read("model.weights.h5"))
     return _described(json.loads(archive.read("config.json")), weights, is_by_name=False)
 
 
 def found_in_hdf5(data: bytes) -> Found:
-    weights, description = _weights(data)
+    weights, description, is_in_order = _weights(data)
     if description is not None:
         return _described(json.loads(description), weights, is_by_name=True)
-    return Found("Keras weights", *chains_among([_dense(name, arrays) for name, arrays in weights.items()]))
+    layers = [_dense(name, arrays) for name, arrays in weights.items()]
+    return Found("Keras weights", *chains_among(layers if is_in_order else _in_order(layers)))
+
+
+def _in_order(layers: list[Dense]) -> list[Dense]:
+    """A class of one's own saves its layers by name alone. Shapes place the ends, and numbers the rest."""
+    if len({re.sub(r"_?\d+$", "", each.name) for each in layers}) == 1:
+        return layers
+    middle = [each for each in layers if each.inputs != 4 and each.outputs > 2]
+    if len({re.sub(r"\d+", "", each.name) for each in middle}) > 1:
+        raise LabError(
+            f"The file does not say in which order {', '.join(each.name for each in middle)[:200]} come. "
+            "Number those layers, as fc1, fc2 and so on, or export the model as .onnx."
+        )
+    return sorted(layers, key=lambda each: (each.inputs != 4, each.outputs <= 2))

@@ -77,6 +77,8 @@ class _Graph:
             first, rest = None, [first]
         if kind in ("Add", "Sub", "Mul", "Div") and not first and (constant := rest[0]):
             return [_elementwise(kind, constant, width)]
+        if len(set(node.input) - self.constants.keys()) > 1 and kind in ("Add", "Sub", "Concat"):
+            raise unsupported("two branches that join, as in a dueling network (its state dict may do)")
         raise unsupported(f"an operation of the kind {_PLAIN_NAMES.get(kind, kind)}")
 
 
