@@ -19,6 +19,7 @@ from tensorboardX.proto.event_pb2 import Event
 
 import cartpole_core as lab
 from benchmarks.page_timing import CURVE, PLAYER, page_seconds, says, switch_seconds, visit, warmed
+from cartpole_core.course.challenges import get_challenge
 from cartpole_core.exchange.events import masked_checksum
 from cartpole_core.experiments.kinds import new_id
 from cartpole_core.store import open_store
@@ -169,6 +170,18 @@ def other_rows(page, url, folder):
     rates = [0.0007, 0.002, 0.007, 0.02, 0.07, 0.2, 0.7]
     words = ["sweep", "reinforce", "--grid", f"learning_rate={','.join(map(str, rates))}"]
     yield "sweep 7 cells", sweep_on_page, words, partial(lab.sweep, "reinforce", grid={"learning_rate": rates})
+    if is_wanted("mark"):
+        for number, rate in enumerate(np.geomspace(0.001, 0.01, 30)):
+            attempt = lab.train(
+                "ppo", task="park", seeds=1, steps=get_challenge("park").budget, reward={"distance": -100 * rate}
+            )
+            lab.export(attempt, folder / f"hand-in {number}.zip")
+        yield (
+            "mark 30 different hand-ins",
+            None,
+            ["mark", "park", folder / "hand-in *.zip", "--out", folder / "marks.csv"],
+            None,
+        )
     run_command("new-agent", "mine")
     yield "your own agent, 10 seeds", None, ["train", "mine"], partial(lab.train, "mine")
 

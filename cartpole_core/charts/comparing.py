@@ -26,6 +26,13 @@ def solved_chart(experiments: Sequence[Experiment]) -> Figure:
                 line(text(names[each.id]), x, y, colours[each.id], 2.2, dash_of(place), uid=each.id, yhoverformat=".0%")
             )
             traces[-1]["line"]["shape"] = "hv"
-    across = axis("Training steps (log scale)", type="log", hoverformat=",.0f", minorloglabels="complete", nticks=6)
+    across = axis(
+        "Training steps (log scale)",
+        type="log",
+        hoverformat=",.0f",
+        minorloglabels="complete",
+        nticks=6,
+        tickformat="~s",
+    )
     up = axis("Seeds solved", tickformat=".0%", range=[-0.03, 1.03])
     return figure(traces, across, up, showlegend=True, hoverdistance=-1)
