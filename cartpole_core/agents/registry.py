@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cartpole_core.agents.contract import Agent
 from cartpole_core.agents.yours import loader
+from cartpole_core.agents.yours.folder import agent_files
 from cartpole_core.errors import LabError, unknown
 
 DEFAULT_AGENT = "reinforce"
@@ -20,7 +21,7 @@ FUNCTIONS: dict[str, Agent] = {}  # those that this program has trained, each as
 
 
 def agent_keys() -> list[str]:
-    return [*BUILT_IN, *(key for key in loader.agent_files() if key not in BUILT_IN)]
+    return [*BUILT_IN, *(key for key in agent_files() if key not in BUILT_IN)]
 
 
 def get_agent(key: str) -> Agent:
@@ -29,7 +30,7 @@ def get_agent(key: str) -> Agent:
         return BUILT_IN[key]
     if key in FUNCTIONS:
         return FUNCTIONS[key]
-    if path := loader.agent_files().get(key):
+    if path := agent_files().get(key):
         return loader.read_agent(path)
     if key.endswith("()"):
         raise LabError(f"{key[:60]} was a function in a notebook or a program, and only that can train it again.")
@@ -51,4 +52,4 @@ def learns(key: str) -> bool:
 
 
 def hidden_files() -> list[Path]:
-    return [path for key, path in loader.agent_files().items() if key in BUILT_IN]
+    return [path for key, path in agent_files().items() if key in BUILT_IN]

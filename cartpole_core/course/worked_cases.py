@@ -10,7 +10,7 @@ from cartpole_core.agents.contract import Agent
 from cartpole_core.agents.yours.adapter import Code, call_in_child
 from cartpole_core.agents.yours.calls import Answer, answer_to
 from cartpole_core.agents.yours.exercises import IN_ANY_ORDER, Exercise
-from cartpole_core.agents.yours.loader import agent_files
+from cartpole_core.agents.yours.folder import agent_files
 
 
 class Marked(NamedTuple):

@@ -214,6 +214,7 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(cli, home, tmp_
         assert not any(cell.failures for cell in open_store().sweeps.cells(job.id))
 
 
+@pytest.mark.slow
 def test_an_unreachable_scheduler_or_a_missing_extra(cli, monkeypatch):
     sweep = ["sweep", "cem", "--trials", 2, "--scheduler", f"127.0.0.1:{free_port()}"]
     monkeypatch.setattr("cartpole_core.sweeps.cluster._CONNECT_SECONDS", 0.5)

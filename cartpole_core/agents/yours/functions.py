@@ -15,7 +15,8 @@ from gymnasium.envs.classic_control import CartPoleEnv
 
 from cartpole_core.agents.contract import Agent
 from cartpole_core.agents.yours.adapter import Code, learn_in_child
-from cartpole_core.agents.yours.loader import DEFAULT_BUDGET, checked_setting, declaration
+from cartpole_core.agents.yours.declarations import checked_setting, declaration
+from cartpole_core.agents.yours.loader import DEFAULT_BUDGET
 from cartpole_core.errors import LabError
 
 _WIDEST = 10**14
