@@ -107,7 +107,7 @@ def swinging(states):
 
 
 def sb3_swing_up(seed, steps, checkpoints, settings, input_scale):
-    """Our recipe for swing-up in Stable-Baselines3, until it passes our validation. The judging is not timed."""
+    """Our recipe for swing-up in Stable-Baselines3, until it passes our validation. Timed with judging and without."""
     import gymnasium
     import torch
     from gymnasium.envs.classic_control.cartpole import CartPoleEnv, CartPoleVectorEnv
@@ -175,8 +175,9 @@ def sb3_swing_up(seed, steps, checkpoints, settings, input_scale):
     )
     began = time.perf_counter()
     model.learn(steps, callback=(validation := Validate()))
-    seconds = time.perf_counter() - began - validation.judging
-    return {"seconds": seconds, "steps": validation.passed_at if judged(100, 2 * 10**6 + seed) >= 400 else None}
+    learning = time.perf_counter() - began - validation.judging
+    solved_at = validation.passed_at if judged(100, 2 * 10**6 + seed) >= 400 else None
+    return {"seconds": time.perf_counter() - began, "learning": learning, "steps": solved_at}
 
 
 def compiled_seconds(function, repeats):

@@ -18,6 +18,7 @@ from cartpole_core.agents.registry import get_agent
 from cartpole_core.analysis.untrained import first_policy
 from cartpole_core.experiments.judging import CHECKPOINT_STEPS
 from cartpole_core.experiments.run import run_to_end
+from cartpole_core.experiments.streams import TRAINING, stream
 from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.nn.blas import one_blas_thread
 from cartpole_core.policies.forms import from_bytes
@@ -80,11 +81,11 @@ def agreement():
 
 
 @one_blas_thread()
-def learning_seconds(agent, settings, steps, seed):
+def learning_seconds(recipe, steps, seed):
     """The agent's generator alone, as the peers are timed without any evaluation."""
-    recipe, learner = make_recipe(agent, "zoo", settings), get_agent(agent)
+    learner, rng = get_agent(recipe.agent), np.random.default_rng(stream(seed, TRAINING))
     began = time.perf_counter()
-    learning = learner.learn(build(learner.settings, recipe.settings), Task(), np.random.default_rng(seed))
+    learning = learner.learn(build(learner.settings, recipe.settings), recipe.practice, rng)
     next(progress for progress in learning if progress and progress.steps >= steps)
     return time.perf_counter() - began
 
@@ -93,7 +94,7 @@ def speed():
     rows, narrow = [], {"hidden_size": 64}
     for agent, steps in (("ppo", 100_000), ("dqn", 50_000)):
         whole = median(run.seconds for run in our_runs(agent, SEEDS[:7], preset="zoo", settings=narrow))
-        ours = median(learning_seconds(agent, narrow, steps, seed) for seed in SEEDS[:7])
+        ours = median(learning_seconds(make_recipe(agent, "zoo", narrow), steps, seed) for seed in SEEDS[:7])
         theirs = {"rejax": peer("rejax_ppo", repeats=7)["seconds"]} if agent == "ppo" else {}
         theirs["Stable-Baselines3"] = peer("sb3_train", algorithm=agent, seed=0, steps=steps, **narrow)["seconds"]
         for name, each in theirs.items():
@@ -138,8 +139,11 @@ def swinging():
     shared = {"steps": recipe.budget, "checkpoints": CHECKPOINT_STEPS, "settings": recipe.settings}
     shared["input_scale"] = from_bytes(first_policy(recipe, 0)).input_scale.tolist()
     found = [peer("sb3_swing_up", seed=seed, **shared) for seed in SEEDS]
-    rows = solving_rows("ppo", our_runs("ppo", SEEDS, task="swing-up", until_solved=True), found)
-    print_table(["to swing up", "ours", "Stable-Baselines3", "ratio", "solved"], list(rows))
+    runs = our_runs("ppo", SEEDS, task="swing-up", until_solved=True)
+    unjudged = [run._replace(seconds=learning_seconds(recipe, run.steps, run.seed)) for run in runs]
+    learning, _ = solving_rows("learning alone", unjudged, [run | {"seconds": run["learning"]} for run in found])
+    rows = [learning, *solving_rows("with judging", runs, found)]
+    print_table(["to swing up", "ours", "Stable-Baselines3", "ratio", "solved"], rows)
 
 
 def cold():
