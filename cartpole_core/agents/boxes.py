@@ -53,13 +53,18 @@ def practise(settings: Settings, env: Env, bins: Bins, boxes: Boxes, until: int,
         delta = td_error(-1.0 if terminated else 0.0, settings.discount, next_value, terminated, boxes.value[box])
         total_error += abs(delta)
 
-        remember = 0.0 if terminated or truncated else 1.0
-        for each in range(len(boxes.value)):
-            boxes.preference[each] += settings.actor_rate * delta * boxes.actor_trace[each]
-            boxes.value[each] += settings.critic_rate * delta * boxes.critic_trace[each]
-            boxes.actor_trace[each] *= settings.actor_trace * remember
-            boxes.critic_trace[each] *= settings.critic_trace * remember
+        reinforce_traces(settings, boxes, delta, remember=not (terminated or truncated))
     return total_error / steps
+
+
+@kernel
+def reinforce_traces(settings: Settings, boxes: Boxes, delta: float, remember: bool) -> None:
+    """Every box learns from δ by its trace. The traces then fade, or at an episode's end are wiped."""
+    for each in range(len(boxes.value)):
+        boxes.preference[each] += settings.actor_rate * delta * boxes.actor_trace[each]
+        boxes.value[each] += settings.critic_rate * delta * boxes.critic_trace[each]
+        boxes.actor_trace[each] *= settings.actor_trace * remember
+        boxes.critic_trace[each] *= settings.critic_trace * remember
 
 
 def edges_of(settings: Settings) -> tuple[np.ndarray, ...]:

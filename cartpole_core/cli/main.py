@@ -1,5 +1,6 @@
 """`cartpole-lab` and `python -m cartpole_core`."""
 
+import gc
 import io
 import os
 import sys
@@ -12,10 +13,16 @@ from cartpole_core.program import program
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
+def collect_garbage_seldom() -> None:
+    """For a process of our own. At Python's pace, collecting takes a tenth of starting up and of compiling."""
+    gc.set_threshold(50_000)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A name may hold letters that the terminal lacks.
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")  # Apple's BLAS can be held to one thread in no other way.
+    collect_garbage_seldom()
     try:
         options = make_parser().parse_args(arguments)
         if options.command is None:

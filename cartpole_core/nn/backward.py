@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_core.jit import kernel
-from cartpole_core.nn.forward import Net, aligned_zeros, as_matrix, multiply, room_for, rows_at_once
+from cartpole_core.jit import as_matrix, kernel
+from cartpole_core.nn.forward import Net, aligned_zeros, multiply, room_for, rows_at_once
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
@@ -37,45 +37,41 @@ def make_backprop(net: Net, has_biases: bool = True) -> Backprop:
 
 @kernel
 def _times_slope(deltas: np.ndarray, activations: np.ndarray, is_tanh: bool) -> None:
-    if is_tanh:
-        for index in range(len(deltas)):
-            deltas[index] *= _ONE - activations[index] * activations[index]
-    else:
-        for index in range(len(deltas)):
-            deltas[index] = deltas[index] if activations[index] > 0 else _ZERO
+    for index in range(len(deltas)):
+        delta, activation = deltas[index], activations[index]
+        deltas[index] = delta * (_ONE - activation * activation) if is_tanh else delta if activation > 0 else _ZERO
 
 
 @kernel
 def backward(net: Net, backprop: Backprop, count: int) -> None:
     """After `forward` on `count` rows: carries `output_gradient` back, adding to `gradient`."""
-    later = backprop.output_gradient.reshape(backprop.output_gradient.size)
+    later = as_matrix(backprop.output_gradient, 0, 1, backprop.output_gradient.size)[0]
     for layer in range(len(net.sizes) - 2, -1, -1):
         inputs, outputs = net.sizes[layer], net.sizes[layer + 1]
-        weights = as_matrix(net.parameters[net.offsets[layer] :], inputs, outputs)
-        gradient, earlier = backprop.gradient[net.offsets[layer] :], backprop.deltas[layer % 2]
-        product, transposed = (
-            as_matrix(backprop.product, inputs + 1, outputs),
-            as_matrix(backprop.transposed, outputs, inputs),
-        )
+        weights = as_matrix(net.parameters, net.offsets[layer], inputs, outputs)
+        gradient = as_matrix(backprop.gradient, net.offsets[layer], 1, (inputs + backprop.has_biases) * outputs)[0]
+        earlier, transposed = backprop.deltas[layer % 2], as_matrix(backprop.transposed, 0, outputs, inputs)
         # BLAS is a third quicker on a transposed copy, which pays for itself only over many rows.
-        is_copied = layer > 0 and 64 * count > inputs * outputs
+        is_copied = layer > 0 and 64 * count >= inputs * outputs
         for unit in range(outputs if is_copied else 0):
             for source in range(inputs):
                 transposed[unit, source] = weights[source, unit]
 
         for start in range(0, count, rows_at_once(inputs, outputs)):
             rows = min(rows_at_once(inputs, outputs), count - start)
-            delta = as_matrix(later[start * outputs :], rows, outputs)
-            before = net.activations[layer, start * inputs : (start + rows) * inputs]
-            multiply(as_matrix(backprop.ones, 1, rows), delta, product[inputs:])
-            multiply(as_matrix(before, rows, inputs).T, delta, product[:inputs])
-            for index in range((inputs + backprop.has_biases) * outputs):
+            delta = as_matrix(later, start * outputs, rows, outputs)
+            before = as_matrix(net.activations[layer], start * inputs, rows, inputs)
+            multiply(before.T, delta, as_matrix(backprop.product, 0, inputs, outputs))
+            multiply(as_matrix(backprop.ones, 0, 1, rows), delta, as_matrix(backprop.product, weights.size, 1, outputs))
+            for index in range(len(gradient)):
                 gradient[index] += backprop.product[index]
             if layer > 0:
-                passed = earlier[start * inputs : (start + rows) * inputs]
+                passed = as_matrix(earlier, start * inputs, rows, inputs)
                 if is_copied:
-                    multiply(delta, transposed, as_matrix(passed, rows, inputs))
+                    multiply(delta, transposed, passed)
                 else:
-                    multiply(delta, weights.T, as_matrix(passed, rows, inputs))
-                _times_slope(passed, before, net.is_tanh)
+                    multiply(delta, weights.T, passed)
+                _times_slope(
+                    as_matrix(passed, 0, 1, passed.size)[0], as_matrix(before, 0, 1, before.size)[0], net.is_tanh
+                )
         later = earlier

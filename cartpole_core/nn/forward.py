@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartpole_core.jit import blas_kernel, kernel, multiply_add, small_kernel, view_kernel
+from cartpole_core.jit import as_matrix, blas_kernel, kernel, multiply_add, small_kernel
 from cartpole_core.world.physics import sine_and_cosine
 
 # OpenBLAS has a path for small products that copies nothing. At width 64 it takes 128 rows in
 # 3.9 µs, where 256 rows at once take 10 to 14 µs.
 _SMALL_PRODUCT = 128 * 64 * 64
+_LONG_LOOP = 256  # A loop over one narrow row is too short to use whole vectors.
 # tanh(x) = x P(x²) / Q(x²) to 2e-7 up to 7.9, beyond which float32 rounds it to 1. A minimax fit.
 _TANH_P = np.array([-6.25484805e-9, 7.22405594e-6, 2.70451184e-3, 0.127202519, 1], np.float32)
 _TANH_Q = np.array([1.97791006e-4, 2.28847081e-2, 0.460534478, 1], np.float32)
@@ -32,6 +33,7 @@ class Net(NamedTuple):
     is_tanh: bool
     activations: np.ndarray  # a row for each layer's input, kept for the backward pass
     outputs: np.ndarray  # [batch, outputs]
+    biases: np.ndarray  # a layer's, repeated for a few rows
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
@@ -51,7 +53,8 @@ def make_net(sizes: Sequence[int], parameters: np.ndarray, input_scale: np.ndarr
     own[:] = parameters
     offsets = np.cumsum([0, *((inputs + 1) * outputs for inputs, outputs in pairwise(sizes[:-1]))])
     activations = aligned_zeros(len(sizes) - 1, room_for(sizes, batch))
-    return Net(np.array(sizes), offsets, own, input_scale, is_tanh, activations, aligned_zeros(batch, sizes[-1]))
+    outputs, biases = aligned_zeros(batch, sizes[-1]), aligned_zeros(max(*sizes, _LONG_LOOP))
+    return Net(np.array(sizes), offsets, own, input_scale, is_tanh, activations, outputs, biases)
 
 
 @small_kernel
@@ -67,11 +70,6 @@ def _tanh(x: Any) -> Any:
     return x * above / below
 
 
-@view_kernel
-def as_matrix(flat: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    return flat[: rows * columns].reshape(rows, columns)
-
-
 @blas_kernel
 def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """Its own kernel, so that BLAS's wrappers compile once and not at each use."""
@@ -83,41 +81,33 @@ def rows_at_once(inputs: int, outputs: int) -> int:
     return 128 if 128 * inputs * outputs <= _SMALL_PRODUCT else 4096
 
 
-@kernel
-def _activate(values: np.ndarray, is_tanh: bool) -> None:
-    if is_tanh:
-        for index in range(len(values)):
-            values[index] = _tanh(values[index])
-    else:
-        for index in range(len(values)):
-            values[index] = _ZERO if values[index] < 0 else values[index]
+@small_kernel
+def _add_and_bend(values: np.ndarray, biases: np.ndarray, is_last: bool, is_tanh: bool) -> None:
+    for index in range(len(values)):
+        total = values[index] + biases[index]
+        values[index] = total if is_last else _tanh(total) if is_tanh else _ZERO if total < 0 else total
 
 
 @kernel
 def propagate(net: Net, count: int) -> None:
     """Runs the `count` inputs that stand in `net.activations[0]` through to `net.outputs`."""
-    last = len(net.sizes) - 2
+    last, room = len(net.sizes) - 2, net.activations.shape[1]
     for layer in range(last + 1):
         inputs, outputs = net.sizes[layer], net.sizes[layer + 1]
-        block = as_matrix(net.parameters[net.offsets[layer] :], inputs + 1, outputs)
-        results = net.outputs.reshape(net.outputs.size) if layer == last else net.activations[layer + 1]
+        weights = as_matrix(net.parameters, net.offsets[layer], inputs, outputs)
+        biases = as_matrix(net.parameters, net.offsets[layer] + weights.size, 1, outputs)[0]
+        together = max(min(_LONG_LOOP // outputs, count // 8), 1)
+        for row in range(together):
+            for unit in range(outputs):
+                net.biases[np.uintp(row * outputs + unit)] = biases[unit]
+        results, first = (net.outputs, 0) if layer == last else (net.activations, (layer + 1) * room)
         for start in range(0, count, rows_at_once(inputs, outputs)):
-            rows = min(rows_at_once(inputs, outputs), count - start)
-            after = as_matrix(results[start * outputs :], rows, outputs)
-            multiply(as_matrix(net.activations[layer, start * inputs :], rows, inputs), block[:inputs], after)
-            if layer == last:  # It is one or two wide, so the long loop goes inside.
-                for unit in range(outputs):
-                    for row in range(rows):
-                        after[row, unit] += block[inputs, unit]
-            elif net.is_tanh and outputs % 64 == 0:  # With whole vectors to a row, one pass beats two.
-                for row in range(rows):
-                    for unit in range(outputs):
-                        after[row, unit] = _tanh(after[row, unit] + block[inputs, unit])
-            else:
-                for row in range(rows):
-                    for unit in range(outputs):
-                        after[row, unit] += block[inputs, unit]
-                _activate(results[start * outputs : (start + rows) * outputs], net.is_tanh)
+            end = min(start + rows_at_once(inputs, outputs), count)
+            before = as_matrix(net.activations, layer * room + start * inputs, end - start, inputs)
+            multiply(before, weights, as_matrix(results, first + start * outputs, end - start, outputs))
+            for row in range(start, end, together):
+                values = as_matrix(results, first + row * outputs, 1, min(together, end - row) * outputs)[0]
+                _add_and_bend(values, net.biases, layer == last, net.is_tanh)
 
 
 @small_kernel

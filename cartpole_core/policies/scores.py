@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import overload
+from numba import typeof, types
+from numba.extending import intrinsic
 
 from cartpole_core.jit import kernel, small_kernel
 from cartpole_core.nn.blas import one_blas_thread
@@ -35,12 +35,14 @@ def column(observations: np.ndarray, cart: int) -> Any:
     return observations[0, cart], observations[1, cart], observations[2, cart], observations[3, cart]
 
 
+@small_kernel
 def _prefer_by_rule(policy: Any, observations: np.ndarray, out: np.ndarray) -> None:
     rule = policy[0], policy[1], policy[2], policy[3], policy[4]
     for cart in range(len(out)):
         out[cart] = rule_preference(rule, column(observations, cart))
 
 
+@small_kernel
 def _prefer_by_net(policy: Any, observations: np.ndarray, out: np.ndarray) -> None:
     for cart in range(len(out)):
         load_input(policy, cart, column(observations, cart))
@@ -50,6 +52,7 @@ def _prefer_by_net(policy: Any, observations: np.ndarray, out: np.ndarray) -> No
         out[cart] = scores[0] if len(scores) == 1 else scores[1] - scores[0]
 
 
+@small_kernel
 def _prefer_by_lookup(policy: Any, observations: np.ndarray, out: np.ndarray) -> None:
     for cart in range(len(out)):
         out[cart] = policy.preference[cell_of(policy.bins, column(observations, cart))]
@@ -58,14 +61,15 @@ def _prefer_by_lookup(policy: Any, observations: np.ndarray, out: np.ndarray) ->
 _BY_FORM = {np.ndarray: _prefer_by_rule, Net: _prefer_by_net, Lookup: _prefer_by_lookup}
 
 
-def prefer(policy: Any, observations: np.ndarray, out: np.ndarray) -> None:
-    """Right's score less left's, for observations [4, carts]. At 0 or more the push is right."""
-    _BY_FORM[type(policy)](policy, observations, out)
+@intrinsic  # type: ignore[untyped-decorator]
+def prefer(typing: Any, policy: Any, observations: Any, out: Any) -> Any:
+    """In a kernel: right's score less left's, for observations [4, carts]. At 0 or more the push is right.
 
-
-@overload(prefer, jit_options={"_nrt": False, "error_model": "numpy"})  # type: ignore[untyped-decorator]
-def _prefer_in_a_kernel(policy: Any, observations: np.ndarray, out: np.ndarray) -> Any:
-    return _BY_FORM[np.ndarray if isinstance(policy, types.Array) else policy.instance_class]
+    The compiler picks the kernel for the policy's form. An `overload` would compile that a second time.
+    """
+    by_form = typeof(_BY_FORM[np.ndarray if isinstance(policy, types.Array) else policy.instance_class])
+    signature = by_form.get_call_type(typing, (policy, observations, out), {})
+    return signature, lambda context, builder, _, given: context.get_function(by_form, signature)(builder, given)
 
 
 @small_kernel

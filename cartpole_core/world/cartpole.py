@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from cartpole_core.jit import small_kernel
+from cartpole_core.jit import kernel, small_kernel
 from cartpole_core.world.physics import State, World, advance, sine_and_cosine, wrapped
 from cartpole_core.world.task import PARKING_REACH
 
@@ -67,9 +67,15 @@ def on_goal(world: World, state: State) -> bool:
     return (is_parked | (not terms.parks)) & (is_up | (not terms.swings))
 
 
+@kernel
+def _normal(rng: np.random.Generator) -> float:
+    """Kept out of line: with its long code in them, the loops over the four variables are not unrolled."""
+    return rng.standard_normal()
+
+
 @small_kernel
 def sensor_noise(world: World, rng: np.random.Generator) -> float:
-    return world.sensor_noise * rng.standard_normal() if world.sensor_noise else 0.0
+    return world.sensor_noise * _normal(rng) if world.sensor_noise else 0.0
 
 
 @small_kernel

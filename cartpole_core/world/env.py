@@ -77,6 +77,17 @@ def _world_of_cart(env: Env, cart: int) -> World:
 
 
 @small_kernel
+def _observe(env: Env, world: World, cart: int, rng: np.random.Generator) -> None:
+    state, seen = env.state[cart], env.observation[cart]
+    if world.sensor_noise == 0:  # The same as the loop below, but short enough for the compiler to unroll.
+        for variable in range(4):
+            seen[variable] = observation(world, variable, state[variable], 0.0)
+    else:
+        for variable in range(4):
+            seen[variable] = observation(world, variable, state[variable], sensor_noise(world, rng))
+
+
+@small_kernel
 def restart(env: Env, cart: int, rng: np.random.Generator) -> None:
     for row in range(len(env.ranges)):
         each = env.ranges[row]
@@ -101,10 +112,10 @@ def step(env: Env, cart: int, action: int, rng: np.random.Generator) -> tuple[fl
     state, env.queue[cart], reward, on_goal, terminated = take_step(
         world, (now[0], now[1], now[2], now[3]), env.queue[cart], env.age[cart], action
     )
+    now[0], now[1], now[2], now[3] = state
+    _observe(env, world, cart, rng)
     for variable in range(4):
-        now[variable] = state[variable]
-        env.next_observation[cart, variable] = observation(world, variable, state[variable], sensor_noise(world, rng))
-        env.observation[cart, variable] = env.next_observation[cart, variable]
+        env.next_observation[cart, variable] = env.observation[cart, variable]
     env.age[cart] += 1
     env.steps[0] += 1
     env.totals[cart, 0] += reward

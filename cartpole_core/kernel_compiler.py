@@ -1,0 +1,81 @@
+"""Compiling a kernel and all that it calls as one piece.
+
+Numba optimises every function, makes machine code and a Python wrapper for it, and does the first two again inside each
+of its callers. Here a kernel that another one calls is only translated, and LLVM sees it once, as part of the kernel that
+Python called. Numba has no public hook for this: the classes are the same from 0.62 to 0.68.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core import codegen, compiler
+from numba.core.registry import CPUDispatcher
+
+from cartpole_core.kernel_cache import KernelCache
+
+
+class _WholeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        """Three cheap passes, which shrink a function several times before it is copied into its callers."""
+        module.data_layout = self._codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_simplify_cfg_pass()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+    def _optimize_final_module(self) -> None:
+        """One run of the optimiser, where Numba makes two. Level 3 takes longer, and its code is no quicker."""
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr:
+                function.linkage = llvm.Linkage.internal  # so that unused arguments can be dropped
+        passes, builder = self._codegen._module_pass_manager(opt=2)
+        passes.run(self._final_module, builder)
+
+
+class _PartLibrary(_WholeLibrary):
+    def _optimize_final_module(self) -> None:
+        """Only says that a kernel stays a call, unless it asks to be inlined."""
+        own = next(each for each in self._final_module.functions if not each.is_declaration)
+        if not any(b"alwaysinline" in each for each in own.attributes):
+            own.add_function_attribute("noinline")
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def _pipeline(library_class: type) -> type:
+    class Pipeline(compiler.Compiler):  # type: ignore[misc]
+        def compile_extra(self, function: Any) -> Any:
+            self.state.library = library_class(self.state.targetctx.codegen(), function.__qualname__)
+            self.state.library.enable_object_caching()
+            self.state.flags.no_compile = self.state.flags.no_cpython_wrapper = library_class is _PartLibrary
+            return super().compile_extra(function)
+
+    return Pipeline
+
+
+class _Part(CPUDispatcher):  # type: ignore[misc]
+    """A kernel as other kernels see it."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=options, pipeline_class=_pipeline(_PartLibrary))
+
+    def add_overload(self, compiled: Any) -> None:
+        """Having no machine code, it is looked up by its description."""
+        self.targetctx.insert_user_function(compiled.fndesc, compiled.fndesc, [compiled.library])
+        self.overloads[tuple(compiled.signature.args)] = compiled._replace(entry_point=compiled.fndesc)
+
+
+class Kernel(CPUDispatcher):  # type: ignore[misc]
+    """A kernel as Python calls it."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=options, pipeline_class=_pipeline(_WholeLibrary))
+        self._cache = KernelCache(function)  # where `cache=True` would put Numba's own
+        self._part = _Part(function, options)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._part._numba_type_
