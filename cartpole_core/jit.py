@@ -1,17 +1,13 @@
 """The kernel decorators, and a clock that tells compiling from working."""
 
-import inspect
 import threading
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import types
-from numba.core import cgutils, event
-from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
+from numba.core import event
 
-from cartpole_core.kernel_compiler import Kernel
+from cartpole_core.kernels.compiler import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,45 +18,24 @@ def _decorator(**options: Any) -> Callable[[Function], Function]:
     # _nrt: kernels allocate nothing, so they need no reference counts on their arrays.
     options = {"nogil": True, "error_model": "numpy", "_nrt": False, "fastmath": False} | options
     options |= {"nopython": True, "no_cfunc_wrapper": True}
-    return lambda function: cast(Function, Kernel(function, options))
+
+    def decorate(function: Function) -> Function:
+        return cast(Function, Kernel(function, options))
+
+    return decorate
 
 
-# For the body of a loop that must vectorise, or a helper that only other kernels call.
+kernel = _decorator()
+# Inlined into its callers: the body of a loop that must vectorise, or a helper of a few lines.
 small_kernel = _decorator(forceinline=True)
 # np.dot compiles only with reference counts on.
 blas_kernel = _decorator(_nrt=True)
-
-
-def kernel(function: Function) -> Function:
-    """Numba takes a reference to a generator that Python passes in, and needs its counts to give that back."""
-    return _decorator(_nrt="rng" in inspect.signature(function).parameters)(function)
 
 
 @_decorator(fastmath={"contract"}, forceinline=True)
 def multiply_add(a: Any, b: Any, c: Any) -> Any:
     """One fused instruction where there is one. No wider fastmath: NaN must stay detectable."""
     return a * b + c
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def as_matrix(_: Any, array: Any, start: Any, rows: Any, columns: Any) -> Any:
-    """In a kernel: `array.ravel()[start:][: rows * columns].reshape(rows, columns)`, without its calls into C."""
-    matrix = array.copy(ndim=2)
-
-    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        given, made = (
-            context.make_array(array)(context, builder, arguments[0]),
-            context.make_array(matrix)(context, builder),
-        )
-        (start, rows, columns), size = arguments[1:], given.itemsize
-        if context.enable_boundscheck:
-            end = builder.add(start, builder.mul(rows, columns))
-            cgutils.do_boundscheck(context, builder, end, builder.add(given.nitems, end.type(1)))
-        strides = [builder.mul(columns, size), size]
-        populate_array(made, builder.gep(given.data, [start]), [rows, columns], strides, size, meminfo=None)
-        return made._getvalue()
-
-    return matrix(array, types.intp, types.intp, types.intp), build
 
 
 class _CompileClock(event.Listener):  # type: ignore[misc]

@@ -8,7 +8,7 @@ from tests.harness import ROOT
 
 FLOORS = [
     {"errors", "limits", "home", "program", "visitors", "__version__"},
-    {"settings", "jit", "kernel_cache", "shared_code"},
+    {"settings", "jit", "kernels"},
     {"world"},
     {"nn"},
     {"policies"},

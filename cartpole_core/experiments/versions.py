@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info
 from cartpole_core import __version__
 from cartpole_core.agents.registry import get_agent
 from cartpole_core.experiments.kinds import Experiment
-from cartpole_core.kernel_cache import SHARED_CODE_HASH
+from cartpole_core.kernels.cache import SHARED_CODE_HASH
 
 
 @cache

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_core.jit import as_matrix, kernel
+from cartpole_core.jit import kernel
+from cartpole_core.kernels.primitives import as_matrix
 from cartpole_core.nn.forward import Net, aligned_zeros, multiply, room_for, rows_at_once
 
 _ZERO, _ONE = np.float32(0), np.float32(1)

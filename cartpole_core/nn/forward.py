@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartpole_core.jit import as_matrix, blas_kernel, kernel, multiply_add, small_kernel
+from cartpole_core.jit import blas_kernel, kernel, multiply_add, small_kernel
+from cartpole_core.kernels.primitives import as_matrix
 from cartpole_core.world.physics import sine_and_cosine
 
 # OpenBLAS has a path for small products that copies nothing. At width 64 it takes 128 rows in

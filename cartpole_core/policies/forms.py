@@ -99,7 +99,7 @@ def linear_rule(weights_and_bias: ArrayLike) -> Network:
 
 
 def is_finite(policy: Policy) -> bool:
-    return all(np.isfinite(array).all() for array in policy.arrays())
+    return bool(np.isfinite(np.concatenate(policy.arrays(), axis=None)).all())
 
 
 def always_samples(policy: Policy) -> bool:

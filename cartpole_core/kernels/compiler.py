@@ -1,18 +1,20 @@
 """Compiling a kernel and all that it calls as one piece.
 
-Numba optimises every function, makes machine code and a Python wrapper for it, and does the first two again inside each
-of its callers. Here a kernel that another one calls is only translated, and LLVM sees it once, as part of the kernel that
-Python called. Numba has no public hook for this: the classes are the same from 0.62 to 0.68.
+Numba optimises every function, makes machine code and a Python wrapper for it, and does the first two again inside
+each of its callers. Here a kernel that another one calls is only translated, and is optimised as part of the kernel
+that Python called, which halves the time. Numba has no public hook for this; these classes hold from 0.62 to 0.68.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
+import numpy as np
 from numba.core import codegen, compiler
 from numba.core.registry import CPUDispatcher
 
-from cartpole_core.kernel_cache import KernelCache
+from cartpole_core.kernels.cache import KernelCache
+from cartpole_core.kernels.primitives import BORROWED_GENERATOR
 
 
 class _WholeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -35,11 +37,15 @@ class _WholeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
 
 
 class _PartLibrary(_WholeLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        """A kernel stays a call, unless it asks to be inlined."""
+        for function in module.functions:
+            if not function.is_declaration and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
+
     def _optimize_final_module(self) -> None:
-        """Only says that a kernel stays a call, unless it asks to be inlined."""
-        own = next(each for each in self._final_module.functions if not each.is_declaration)
-        if not any(b"alwaysinline" in each for each in own.attributes):
-            own.add_function_attribute("noinline")
+        pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
@@ -75,6 +81,9 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         super().__init__(function, targetoptions=options, pipeline_class=_pipeline(_WholeLibrary))
         self._cache = KernelCache(function)  # where `cache=True` would put Numba's own
         self._part = _Part(function, options)
+
+    def typeof_pyval(self, value: Any) -> Any:
+        return BORROWED_GENERATOR if isinstance(value, np.random.Generator) else super().typeof_pyval(value)
 
     @property
     def _numba_type_(self) -> Any:

@@ -1,6 +1,6 @@
 """Numba's cache of compiled kernels, kept in one folder, and made so that a fault costs only a compilation.
 
-Numba has no public hook for either. These classes are the same from 0.62 to 0.68, and tests/test_kernel_cache.py fails
+Numba has no public hook for either. These classes are the same from 0.62 to 0.68, and tests/kernels/test_cache.py fails
 if a later version stops using them.
 """
 
@@ -14,11 +14,11 @@ import numba
 import platformdirs
 from numba.core import caching, serialize
 
-from cartpole_core.shared_code import shared_code_hash
+from cartpole_core.kernels.shared_code import shared_code_hash
 
 # Numba notices an edit only in a kernel's own file, and would serve stale code after an edit to a
 # kernel or a constant that it uses. So the folder is named after all the files that are shared.
-SHARED_CODE_HASH = shared_code_hash(Path(__file__).parent)
+SHARED_CODE_HASH = shared_code_hash(Path(__file__).parents[1])
 _FOLDER = platformdirs.user_cache_path("cartpole-lab", appauthor=False) / (
     SHARED_CODE_HASH + ("-bounds" if numba.config.BOUNDSCHECK else "")
 )

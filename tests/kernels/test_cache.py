@@ -8,10 +8,10 @@ import pytest
 from numba.core import caching
 from numba.extending import is_jitted
 
-from cartpole_core import kernel_cache
 from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.jit import kernel
-from cartpole_core.shared_code import shared_code_hash, shared_modules
+from cartpole_core.kernels import cache as kernel_cache
+from cartpole_core.kernels.shared_code import shared_code_hash, shared_modules
 from tests.harness import ROOT
 
 

@@ -1,0 +1,62 @@
+"""Two things that kernels need often, and that Numba's own forms do slowly: a view, and NumPy's random generator."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import NativeValue, intrinsic, register_model, unbox
+from numba.np.arrayobj import populate_array
+from numba.np.random.generator_core import NumPyRandomGeneratorTypeModel
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def as_matrix(_: Any, array: Any, start: Any, rows: Any, columns: Any) -> Any:
+    """In a kernel: `array.ravel()[start:][: rows * columns].reshape(rows, columns)`, without its calls into C."""
+    matrix = array.copy(ndim=2)
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        given, made = context.make_helper(builder, array, arguments[0]), context.make_helper(builder, matrix)
+        (start, rows, columns), size = arguments[1:], given.itemsize
+        if context.enable_boundscheck:
+            end = builder.add(start, builder.mul(rows, columns))
+            cgutils.do_boundscheck(context, builder, end, builder.add(given.nitems, end.type(1)))
+        strides = [builder.mul(columns, size), size]
+        populate_array(made, builder.gep(given.data, [start]), [rows, columns], strides, size, meminfo=None)
+        return made._getvalue()
+
+    return matrix(array, types.intp, types.intp, types.intp), build
+
+
+class _BorrowedGenerator(types.NumPyRandomGeneratorType):  # type: ignore[misc]
+    """Numba's own goes through `ctypes` at each call, which is most of a call's cost, and takes a reference."""
+
+    def __init__(self) -> None:
+        types.Type.__init__(self, "BorrowedGenerator")
+
+
+register_model(_BorrowedGenerator)(NumPyRandomGeneratorTypeModel)
+BORROWED_GENERATOR = _BorrowedGenerator()
+
+
+@unbox(_BorrowedGenerator)  # type: ignore[untyped-decorator]
+def _borrow(kind: Any, generator: Any, c: Any) -> Any:
+    """Reads the `bitgen_t` in the bit generator's capsule, as NumPy documents for C."""
+    bits = c.pyapi.object_getattr_string(generator, "bit_generator")
+    capsule, name = (
+        c.pyapi.object_getattr_string(bits, "capsule"),
+        c.context.insert_const_string(c.builder.module, "BitGenerator"),
+    )
+    word = c.context.get_value_type(types.uintp)
+    get_pointer = ir.FunctionType(word.as_pointer(), [capsule.type, name.type])
+    words = c.builder.call(
+        cgutils.get_or_insert_function(c.builder.module, get_pointer, "PyCapsule_GetPointer"), [capsule, name]
+    )
+    made = c.context.make_helper(c.builder, kind)
+    source = c.context.make_helper(c.builder, c.context.data_model_manager[kind].get_type("bit_generator"))
+    for place, field in enumerate(("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")):
+        setattr(source, field, c.builder.load(c.builder.gep(words, [word(place)])))
+    made.bit_generator = source._getvalue()
+    c.pyapi.decref(capsule)
+    c.pyapi.decref(bits)
+    return NativeValue(made._getvalue())
