@@ -9,10 +9,13 @@ starts a long sweep.
 import asyncio
 import html
 import json
+import os
 import random
 import re
 import sys
 import time
+from contextlib import suppress
+from functools import partial
 from statistics import quantiles
 
 import psutil
@@ -82,6 +85,14 @@ def connect(url):
     return websockets.connect(f"ws{url[4:]}/_stcore/stream", subprotocols=["streamlit"], max_size=None, proxy=None)
 
 
+async def fetch(url, path):
+    reader, writer = await asyncio.open_connection(*url.removeprefix("http://").split(":"))
+    writer.write(f"GET /{path} HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n".encode())
+    answer = await reader.read()
+    writer.close()
+    return answer
+
+
 async def watch_replays(url, visitor):
     """A sheet is half a second of play. Like a browser, it fetches each only once."""
     seen = set()
@@ -91,11 +102,7 @@ async def watch_replays(url, visitor):
             due = time.monotonic() + 0.5
             for path in {sheet, *(slices if playing == visitor.pictures else [])} - seen:
                 seen.add(path)
-                reader, writer = await asyncio.open_connection(*url.removeprefix("http://").split(":"))
-                writer.write(f"GET /{path} HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n".encode())
-                answer = await reader.read()
-                assert b"PNG" in answer or path != sheet
-                writer.close()
+                assert b"PNG" in await fetch(url, path) or path != sheet
             await asyncio.sleep(due - time.monotonic())
         await asyncio.sleep(0.9)
 
@@ -134,12 +141,17 @@ async def student(url, number, until, answers, trained):
         watching.cancel()
 
 
+async def arrive(socket, query):
+    visitor = Visitor(socket, query)
+    while "Press Train" not in visitor.text or "Compiling" in visitor.text:
+        await asyncio.sleep(0.5)
+        await visitor.rerun()
+    return visitor
+
+
 async def start_long_sweep(url):
     async with connect(url) as socket:
-        teacher = Visitor(socket, "agent=ppo&steps=1000000&seeds=200")
-        while "Press Train" not in teacher.text or "Compiling" in teacher.text:
-            await asyncio.sleep(0.5)
-            await teacher.rerun()
+        teacher = await arrive(socket, "agent=ppo&steps=1000000&seeds=200")
         teacher.page, teacher.query = "tune", ""
         await teacher.rerun()
         await teacher.rerun("Start the sweep", trigger_value=True)
@@ -169,9 +181,52 @@ def hold_class(students, seconds):
     return answers, len(trained), memory
 
 
+def seconds_outside_training(server):
+    """The server's processor time, less that of its workers, which are the threads that have lowered their priority."""
+    process, training = psutil.Process(server.pid), 0.0
+    for thread in process.threads():
+        with suppress(ProcessLookupError):
+            training += (thread.user_time + thread.system_time) * (os.getpriority(os.PRIO_PROCESS, thread.id) > 0)
+    return sum(process.cpu_times()[:2]) - training
+
+
+async def costs_of_one_student(server):
+    async def milliseconds_each(requests, pause=0.0):
+        before = seconds_outside_training(server)
+        for request in requests:
+            await request()
+            await asyncio.sleep(pause)
+        return 1000 * (seconds_outside_training(server) - before) / len(requests)
+
+    async with connect(server.url) as socket:
+        me, pictures = await arrive(socket, "agent=ppo"), []
+        for seed in range(10):
+            me.query = f"agent=ppo&seed={seed}&seeds=10"
+            await me.rerun(is_link=True)
+            await me.rerun("Train", trigger_value=True)
+            while "Time left" in me.text:
+                await asyncio.sleep(0.5)
+                await me.rerun()
+            pictures += me.pictures
+        rerun = await milliseconds_each([me.rerun] * 200)
+        sheet = await milliseconds_each([partial(fetch, server.url, each[0]) for each in pictures])
+        me.query = "agent=ppo&steps=10000000"
+        await me.rerun(is_link=True)
+        await me.rerun("Train", trigger_value=True)
+        redraw = await milliseconds_each([lambda: me.rerun(fragment=me.poll.fragment_id)] * 60, me.poll.interval)
+    return rerun, redraw, sheet / FRAMES_A_SHEET
+
+
+def print_costs():
+    with temporary_home(), dashboard() as server:
+        costs = asyncio.run(costs_of_one_student(server))
+    print_table(["a rerun", "a redraw, with the saving between", "a frame"], [[f"{each:.3g} ms" for each in costs]])
+
+
 if __name__ == "__main__":
     times, experiments, megabytes = hold_class(*map(int, [*sys.argv[1:], *["30", "600"][len(sys.argv) - 1 :]]))
     cuts = quantiles(times, n=100)
     row = [len(times), f"{cuts[49]:.2f} s", f"{cuts[94]:.2f} s", f"{max(times):.2f} s", experiments]
     print_table(["interactions", "median", "95%", "worst", "experiments, all finished"], [row])
     print("Memory in MB at each tenth:", *(f"{each:.0f}" for each in megabytes))
+    print_costs()

@@ -1,5 +1,6 @@
-"""How to run our commands in a terminal, which depends on how the lab was installed."""
+"""The lab as a program: the command that runs it, which depends on how it was installed, and its process."""
 
+import gc
 import shlex
 import shutil
 import subprocess
@@ -23,3 +24,8 @@ def program() -> str:
 def shell_line(words: Sequence[str]) -> str:
     """Windows' shells take no single quotes."""
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def collect_garbage_seldom() -> None:
+    """For a process of our own. At Python's pace, collecting takes a tenth of starting up and of compiling."""
+    gc.set_threshold(50_000)

@@ -1,6 +1,5 @@
 """`cartpole-lab` and `python -m cartpole_core`."""
 
-import gc
 import io
 import os
 import sys
@@ -8,14 +7,9 @@ from collections.abc import Sequence
 
 from cartpole_core.cli.parser import make_parser
 from cartpole_core.errors import LabError
-from cartpole_core.program import program
+from cartpole_core.program import collect_garbage_seldom, program
 
 BAD_INPUT, INTERRUPTED = 2, 130
-
-
-def collect_garbage_seldom() -> None:
-    """For a process of our own. At Python's pace, collecting takes a tenth of starting up and of compiling."""
-    gc.set_threshold(50_000)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

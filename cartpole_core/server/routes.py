@@ -1,5 +1,6 @@
 """What the server does beside the pages: it starts the warm-up, and serves Plotly and pictures."""
 
+import gc
 import sys
 import threading
 from collections.abc import AsyncIterator
@@ -11,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from cartpole_core.program import collect_garbage_seldom
 from cartpole_core.server import frames, maps, moves
 from cartpole_core.server.launch import announce, base_path
 
@@ -43,6 +45,8 @@ def _get_ready() -> None:
     warm_up()
     for module in _SLOW_IMPORTS:
         import_module(module)
+    gc.collect()
+    gc.freeze()  # What is loaded now stays, and walking through it would stop every page for a moment.
 
 
 @asynccontextmanager
@@ -50,6 +54,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     # A page gives up the GIL at each query and each send. By default it would then wait 5 ms for
     # any thread that is compiling or drawing.
     sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0005)  # On Windows, less is a busy wait.
+    collect_garbage_seldom()
     announce()
     threading.Thread(target=_get_ready, daemon=True).start()
     yield

@@ -13,7 +13,7 @@ from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import RunResult, Update
 from cartpole_core.limits import MAX_NOTES_LENGTH, MAX_VISITOR_BYTES
 from cartpole_core.store.database import Database, NotFoundError
-from cartpole_core.store.liveness import Liveness
+from cartpole_core.store.liveness import IS_LIVE, Liveness
 from cartpole_core.store.runs import RUN_COLUMNS, Runs, run_from
 from cartpole_core.visitors import Visitor, current_visitor
 
@@ -30,6 +30,15 @@ class Experiments:
         self._liveness.mark_interrupted()
         return self._get(experiment_id)
 
+    def revision(self, experiment_id: str) -> int | None:
+        """In one query. None if only `get` can tell: it is absent, or runs in another process, which may have died."""
+        with self._database.reading() as db:
+            query = f"SELECT revision FROM experiments WHERE id = ? AND (? OR NOT {IS_LIVE})"
+            row = db.execute(
+                query, (checked_text(experiment_id, "id"), self._liveness.is_ours(experiment_id))
+            ).fetchone()
+        return row and row[0]
+
     def all(self) -> list[Experiment]:
         """The library with every run, newest first."""
         self._liveness.mark_interrupted()
@@ -42,7 +51,8 @@ class Experiments:
 
     def history(self, experiment_id: str) -> History:
         """Of a great many episodes it reads only every nth, which is plenty for a curve."""
-        self._liveness.mark_interrupted()
+        if not self._liveness.is_ours(experiment_id):
+            self._liveness.mark_interrupted()
         with self._database.reading():
             experiment = self._get(experiment_id)
             stored = sum(run.episodes / run.episode_stride for run in experiment.runs)

@@ -73,6 +73,9 @@ class Liveness:
             self.release(experiment_id)
             raise
 
+    def is_ours(self, experiment_id: str) -> bool:
+        return experiment_id in self._claims
+
     def release(self, experiment_id: str) -> None:
         self._claims.pop(experiment_id).release()
 

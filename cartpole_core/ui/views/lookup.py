@@ -1,9 +1,10 @@
 """How pages read the store."""
 
 import threading
+from functools import lru_cache
 
 from cartpole_core.experiments.kinds import Experiment, History
-from cartpole_core.store import open_store
+from cartpole_core.store import Store, open_store
 from cartpole_core.store.database import NotFoundError
 
 _MOST_HISTORIES, _MOST_BYTES = 80, 200_000_000
@@ -29,13 +30,24 @@ def _is_full() -> bool:
     return len(_histories) > _MOST_HISTORIES or held > _MOST_BYTES
 
 
+@lru_cache(maxsize=_MOST_HISTORIES)
+def _experiment(store: Store, experiment_id: str, _revision: int) -> Experiment:
+    return store.experiments.get(experiment_id)
+
+
 def find(experiment_id: str | None) -> Experiment | None:
-    """The experiment, unless someone has deleted it meanwhile."""
+    """The experiment, unless someone has deleted it meanwhile. A page asks many times for each drawing."""
+    if not experiment_id:
+        return None
+    store = open_store()
+    revision = store.experiments.revision(experiment_id)
     try:
-        experiment = open_store().experiments.get(experiment_id) if experiment_id else None
+        experiment = (
+            store.experiments.get(experiment_id) if revision is None else _experiment(store, experiment_id, revision)
+        )
     except NotFoundError:
         return None
-    return None if experiment is None or experiment.deleted else experiment
+    return None if experiment.deleted else experiment
 
 
 def is_in_bin(experiment_id: str) -> bool:
