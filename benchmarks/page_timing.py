@@ -43,4 +43,4 @@ def switch_seconds(page, url, title, condition):
 
 def warmed(page, server):
     visit(page, server.url, f"{says('Press Train')} && !{says('Compiling')}")
-    time.sleep(2)  # The slow imports follow the kernels.
+    time.sleep(4)  # The slow imports follow the kernels.

@@ -30,7 +30,7 @@ def pytest_sessionstart(session):
     """Fills the compile cache, in two halves, before the workers start. Each would otherwise compile it all."""
     if session.config.pluginmanager.has_plugin("dsession"):
         compileall.compile_dir(harness.ROOT / "cartpole_core", quiet=1)  # for the many commands that tests start
-        script = "import sys; from cartpole_core.jobs.warm_up import warm_up; warm_up(sys.argv[1:])"
+        script = "import sys; from cartpole_core.jobs.warm_up import compile_agent; [*map(compile_agent, sys.argv[1:])]"
         networks = ["reinforce", "dqn", "ppo"]
         halves = (networks, [key for key in BUILT_IN if key not in networks])
         for process in [subprocess.Popen([sys.executable, "-c", script, *half], cwd=harness.ROOT) for half in halves]:

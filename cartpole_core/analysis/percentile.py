@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # It loads `stats`, which takes half a second, only when that is used.
 
 from cartpole_core.analysis.curves import DEFAULT_WINDOW, GRID_POINTS, Axis, Line, checkpoint_lines, training_lines
 from cartpole_core.analysis.verdict import count
@@ -41,7 +41,7 @@ class Standing(NamedTuple):
 
     @property
     def percentile(self) -> float:
-        return float(stats.percentileofscore(self.seeds, self.level, "mean"))
+        return float(scipy.stats.percentileofscore(self.seeds, self.level, "mean"))
 
     def is_outside(self, edge: float = 0) -> bool:
         """Clearly outside our seeds, leaving out `edge` percent of them at each end."""
@@ -55,7 +55,7 @@ class Standing(NamedTuple):
         That interval is symmetric, and can reach below 0. Half again beyond every seed is unusual in any case.
         """
         seeds = len(self.seeds)
-        reach = stats.t.ppf(0.995, seeds - 1) * self.seeds.std(ddof=1) * np.sqrt(1 + 1 / seeds)
+        reach = scipy.stats.t.ppf(0.995, seeds - 1) * self.seeds.std(ddof=1) * np.sqrt(1 + 1 / seeds)
         lowest, highest = self.seeds.min(), self.seeds.max()
         is_far = not lowest - abs(lowest) / 3 <= self.level <= highest + abs(highest) / 2
         return self.is_outside() and (is_far or bool(abs(self.level - self.seeds.mean()) > reach))

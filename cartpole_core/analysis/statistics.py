@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy  # It loads `stats`, which takes half a second, only when that is used.
 
 SIGNIFICANCE = 0.05
 FEWEST_FOR_BOOTSTRAP = 8  # With fewer, a bootstrap's interval is far too narrow.
@@ -15,20 +15,20 @@ Standings = Sequence[Any]
 
 
 def wilson_interval(successes: int, trials: int) -> Interval:
-    low, high = stats.binomtest(successes, trials).proportion_ci(method="wilson")
+    low, high = scipy.stats.binomtest(successes, trials).proportion_ci(method="wilson")
     return float(low), float(high)
 
 
 def interquartile_mean(scores: Any, axis: int = -1) -> Any:
     """The mean of the middle half, as in Agarwal et al. (2021)."""
-    return stats.trim_mean(scores, 0.25, axis=axis)
+    return scipy.stats.trim_mean(scores, 0.25, axis=axis)
 
 
 def bootstrap_interval(scores: Sequence[float]) -> Interval | None:
     """95% for the interquartile mean, by percentiles. None where it would mislead."""
     if len(scores) < FEWEST_FOR_BOOTSTRAP or min(scores) == max(scores):
         return None
-    low, high = stats.bootstrap(
+    low, high = scipy.stats.bootstrap(
         (scores,), interquartile_mean, n_resamples=2000, batch=500, method="percentile", rng=np.random.default_rng(0)
     ).confidence_interval
     return float(low), float(high)
@@ -36,7 +36,7 @@ def bootstrap_interval(scores: Sequence[float]) -> Interval | None:
 
 def share_test(a: tuple[int, int], b: tuple[int, int]) -> tuple[float, bool]:
     """Fisher's exact test of two (successes, trials), two-sided. Also whether `a` has the larger share."""
-    result = stats.fisher_exact([(successes, trials - successes) for successes, trials in (a, b)])
+    result = scipy.stats.fisher_exact([(successes, trials - successes) for successes, trials in (a, b)])
     return float(result.pvalue), a[0] * b[1] > b[0] * a[1]
 
 
@@ -49,7 +49,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 def _ranks(a: Standings, b: Standings) -> tuple[np.ndarray, np.ndarray]:
     order = {standing: place for place, standing in enumerate(sorted({*a, *b}))}
-    ranks = stats.rankdata([order[standing] for standing in (*a, *b)])
+    ranks = scipy.stats.rankdata([order[standing] for standing in (*a, *b)])
     return ranks[: len(a)], ranks[len(a) :]
 
 
@@ -62,7 +62,7 @@ def rank_test(a: Standings, b: Standings) -> float:
     """The two-sided p-value of a permutation test of ranks. Exact for few seeds, ties included."""
     if min(len(a), len(b)) < 2:
         return 1.0
-    result = stats.permutation_test(
+    result = scipy.stats.permutation_test(
         _ranks(a, b),
         lambda first, _, axis: first.sum(axis=axis),
         vectorized=True,

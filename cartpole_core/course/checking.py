@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # It loads `stats`, which takes half a second, only when that is used.
 
 from cartpole_core.agents.contract import Agent
 from cartpole_core.agents.registry import BUILT_IN, agent_keys, get_agent
@@ -92,14 +92,15 @@ def _among_ours(yours: History, ours: History) -> tuple[bool, str]:
     if failed := [run for run in yours.experiment.runs if run.error]:
         return False, f"Training failed on {len(failed)} of {YOUR_SEEDS} seeds. {failed[0].error}"
     mine, theirs = levels(yours), levels(ours)
-    p_values = {name: stats.mannwhitneyu(mine[name], theirs[name]).pvalue for name in _STRETCHES}
+    p_values = {name: scipy.stats.mannwhitneyu(mine[name], theirs[name]).pvalue for name in _STRETCHES}
     odd = min(p_values, key=p_values.__getitem__)
     passed = bool(p_values[odd] > FALSE_ALARMS / len(_STRETCHES))
     stretch = next(iter(_STRETCHES)) if passed else odd
     level, usual = np.median(mine[stretch]), np.median(theirs[stretch])
+    percentile = scipy.stats.percentileofscore(theirs[stretch], level, "mean")
     figures = (
         f"Over {stretch} of {ours.experiment.recipe.budget:,} steps, the median of its {YOUR_SEEDS} seeds scores "
-        f"{level:.0f} in training, which is percentile {stats.percentileofscore(theirs[stretch], level, 'mean'):.0f} "
+        f"{level:.0f} in training, which is percentile {percentile:.0f} "
         f"of our {OUR_SEEDS} on the same recipe, whose median is {usual:.0f}."
     )
     if passed:

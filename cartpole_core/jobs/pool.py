@@ -19,8 +19,8 @@ _TICK_SECONDS = 0.03
 _EXIT_SECONDS = 0.6
 _WORKER_NICENESS = 12
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-WORKERS = Setting("Workers", "Threads that train.", 1, MAX_WORKERS, name="workers", kind=int, default=_CORES)
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+WORKERS = Setting("Workers", "Threads that train.", 1, MAX_WORKERS, name="workers", kind=int, default=CORES)
 
 
 class Pool:

@@ -19,7 +19,7 @@ from cartpole_core.kernels.shared_code import shared_code_hash
 # Numba notices an edit only in a kernel's own file, and would serve stale code after an edit to a
 # kernel or a constant that it uses. So the folder is named after all the files that are shared.
 SHARED_CODE_HASH = shared_code_hash(Path(__file__).parents[1])
-_FOLDER = platformdirs.user_cache_path("cartpole-lab", appauthor=False) / (
+FOLDER = platformdirs.user_cache_path("cartpole-lab", appauthor=False) / (
     SHARED_CODE_HASH + ("-bounds" if numba.config.BOUNDSCHECK else "")
 )
 
@@ -32,7 +32,7 @@ class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
         return cls(function, file)
 
     def get_cache_path(self) -> str:
-        return str(_FOLDER / self.get_suitable_cache_subpath(self._py_file))
+        return str(FOLDER / self.get_suitable_cache_subpath(self._py_file))
 
 
 class _InOurFolder(caching.CompileResultCacheImpl):  # type: ignore[misc]

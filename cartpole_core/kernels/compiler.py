@@ -12,6 +12,7 @@ import llvmlite.binding as llvm
 import numpy as np
 from numba.core import codegen, compiler
 from numba.core.registry import CPUDispatcher
+from numba.core.types.misc import unliteral
 
 from cartpole_core.kernels.cache import KernelCache
 from cartpole_core.kernels.primitives import BORROWED_GENERATOR
@@ -19,12 +20,12 @@ from cartpole_core.kernels.primitives import BORROWED_GENERATOR
 
 class _WholeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
-        """Three cheap passes, which shrink a function several times before it is copied into its callers."""
+        """A few cheap passes, which shrink a function several times before it is copied into its callers."""
         module.data_layout = self._codegen._data_layout
         passes = llvm.create_new_module_pass_manager()
         passes.add_simplify_cfg_pass()
         passes.add_sroa_pass()
-        passes.add_instruction_combine_pass()
+        passes.add_jump_threading_pass()  # Combining instructions here too would stop `range` loops vectorising.
         passes.run(module, self._codegen._pass_builder())
 
     def _optimize_final_module(self) -> None:
@@ -67,6 +68,10 @@ class _Part(CPUDispatcher):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         super().__init__(function, targetoptions=options, pipeline_class=_pipeline(_PartLibrary))
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would translate it again for each constant that is passed."""
+        return super().get_call_template(tuple(map(unliteral, arguments)), keywords)
 
     def add_overload(self, compiled: Any) -> None:
         """Having no machine code, it is looked up by its description."""

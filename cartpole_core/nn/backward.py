@@ -38,9 +38,12 @@ def make_backprop(net: Net, has_biases: bool = True) -> Backprop:
 
 @kernel
 def _times_slope(deltas: np.ndarray, activations: np.ndarray, is_tanh: bool) -> None:
-    for index in range(len(deltas)):
-        delta, activation = deltas[index], activations[index]
-        deltas[index] = delta * (_ONE - activation * activation) if is_tanh else delta if activation > 0 else _ZERO
+    if is_tanh:
+        for index in range(len(deltas)):
+            deltas[index] *= _ONE - activations[index] * activations[index]
+    else:
+        for index in range(len(deltas)):
+            deltas[index] = deltas[index] if activations[index] > 0 else _ZERO
 
 
 @kernel

@@ -84,9 +84,17 @@ def rows_at_once(inputs: int, outputs: int) -> int:
 
 @small_kernel
 def _add_and_bend(values: np.ndarray, biases: np.ndarray, is_last: bool, is_tanh: bool) -> None:
-    for index in range(len(values)):
-        total = values[index] + biases[index]
-        values[index] = total if is_last else _tanh(total) if is_tanh else _ZERO if total < 0 else total
+    """A loop for each case, since a choice inside one can stop it vectorising."""
+    if is_last:
+        for index in range(len(values)):
+            values[index] += biases[index]
+    elif is_tanh:
+        for index in range(len(values)):
+            values[index] = _tanh(values[index] + biases[index])
+    else:
+        for index in range(len(values)):
+            total = values[index] + biases[index]
+            values[index] = _ZERO if total < 0 else total
 
 
 @kernel

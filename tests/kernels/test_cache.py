@@ -27,7 +27,7 @@ def after_a_restart(x=21):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(kernel_cache, "_FOLDER", tmp_path / "cache")
+    monkeypatch.setattr(kernel_cache, "FOLDER", tmp_path / "cache")
     return tmp_path / "cache"
 
 

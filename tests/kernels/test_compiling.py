@@ -14,7 +14,7 @@ from cartpole_core.world.physics import sine_and_cosine
 
 @pytest.fixture(autouse=True)
 def nothing_cached(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "_FOLDER", tmp_path)
+    monkeypatch.setattr(cache, "FOLDER", tmp_path)
 
 
 def test_machine_code_is_made_only_for_the_kernel_that_python_calls(monkeypatch):

@@ -78,7 +78,7 @@ def standardise(values: np.ndarray) -> None:
         mean += value
     mean /= len(values)
     for value in values:
-        variance += (value - mean) ** 2
+        variance += (value - mean) * (value - mean)
     scale = 1 / (math.sqrt(variance / len(values)) + 1e-8)
     for index in range(len(values)):
         values[index] = (values[index] - mean) * scale
