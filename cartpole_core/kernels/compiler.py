@@ -52,11 +52,22 @@ class _PartLibrary(_WholeLibrary):
         self._finalized = True
 
 
+class _Flags(compiler.Flags):  # type: ignore[misc]
+    """Numba's own work out every option's value at each look-up of a function, which is a tenth of compiling."""
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Flags) and self._values == other._values
+
+
 def _pipeline(library_class: type) -> type:
     class Pipeline(compiler.Compiler):  # type: ignore[misc]
         def compile_extra(self, function: Any) -> Any:
             self.state.library = library_class(self.state.targetctx.codegen(), function.__qualname__)
             self.state.library.enable_object_caching()
+            self.state.flags = _Flags(self.state.flags)
             self.state.flags.no_compile = self.state.flags.no_cpython_wrapper = library_class is _PartLibrary
             return super().compile_extra(function)
 
