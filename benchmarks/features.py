@@ -92,6 +92,9 @@ def experiment_rows(page, url, folder, size, key):
     yield f"replay, {size}", partial(switch_seconds, page, train, "Replay", playing), None, None
     vary = [word for name, values in GRID.items() for word in ("--vary", f"{name}={','.join(map(str, values))}")]
     if size in ("defaults", "widest network"):
+        if size == "widest network":
+            sketch = partial(switch_seconds, page, train, "Stress", f"{CURVE} && {says('a first sketch')}")
+            yield f"stress, first coarse map, {size}", sketch, None, None
         on_page = partial(switch_seconds, page, train, "Stress", says("% of the map"))
         yield (f"stress 15×15, {size}", on_page, ["stress", key, *vary], partial(lab.stress, key, GRID))
     downloads = {
@@ -219,22 +222,29 @@ def measure(rows):
             print("|", " | ".join([name, *("" if each is None else f"{each:.2f}" for each in times)]), "|", flush=True)
 
 
+def start_seconds(browser, cache):
+    page, began = new_page(browser), time.perf_counter()
+    with temporary_home(), dashboard(XDG_CACHE_HOME=cache) as server:
+        page.goto(server.url)
+        page.wait_for_function(says("Press Train"))
+        shown = time.perf_counter() - began
+        first_points = page_seconds(page, button(page, "Train").click, CURVE)
+        visit(page, server.url, f"{says('Press Train')} && !{says('Compiling')}")
+        ready = time.perf_counter() - began
+        page.close()
+        stopping = time.perf_counter()
+    return shown, first_points, ready, time.perf_counter() - stopping
+
+
 def first_screens(browser):
-    rows = []
-    with tempfile.TemporaryDirectory() as cache, temporary_home():
-        for name in ("cold", "warm"):
-            page, began = new_page(browser), time.perf_counter()
-            with dashboard(XDG_CACHE_HOME=cache) as server:
-                page.goto(server.url)
-                page.wait_for_function(says("Press Train"))
-                shown = time.perf_counter() - began
-                first_points = page_seconds(page, button(page, "Train").click, CURVE)
-                if name == "cold":
-                    warmed(page, server)
-                page.close()
-                stopping = time.perf_counter()
-            rows.append([name, f"{shown:.2f}", f"{first_points:.2f}", f"{time.perf_counter() - stopping:.2f}"])
-    print_table(["start", "command to first screen", "Train at once, to first points", "Ctrl-C to exit"], rows)
+    """Medians of five."""
+    starts = []
+    for _ in range(5):
+        with tempfile.TemporaryDirectory() as cache:
+            starts.append([start_seconds(browser, cache), start_seconds(browser, cache)])
+    medians = zip(("cold", "warm"), np.median(starts, axis=0), strict=True)
+    header = ["start", "command to first screen", "Train at once, to first points", "command to every agent ready"]
+    print_table([*header, "Ctrl-C to exit"], [[name, *(f"{each:.2f}" for each in row)] for name, row in medians])
 
 
 def main():

@@ -14,6 +14,7 @@ This page is generated from the code by `python -m docs.make_agents`.
 
 Give an agent's setting as `--set NAME=VALUE`, or as `set.NAME=VALUE` in the Train page's address. A preset changes
 the settings in its column and may carry a budget. Agents that do not learn play 100 episodes whatever the budget.
+An agent is judged greedily, by its preferred push, unless its entry says otherwise.
 """
 
 
@@ -32,6 +33,7 @@ def page():
     parts = [_INTRODUCTION]
     for agent in BUILT_IN.values():
         budget = "" if agent.fixed_policy else f" Default budget: {agent.budget:,} steps."
+        budget += " It is judged by sampling its chances." if agent.learns_chances else ""
         presets = "".join(
             f"- `{name}`: {preset.summary}{f' Budget: {preset.budget:,}.' if preset.budget else ''}\n"
             for name, preset in agent.presets.items()

@@ -82,8 +82,7 @@ class Study(ABC):
 
     def __init__(self, parts: int, in_order: bool = False) -> None:
         self.parts, self.done = parts, 0
-        self._waiting, self._at_once = deque(range(parts)), 1 if in_order else parts
-        self._working = threading.Lock()
+        self._in_order, self._working = in_order, threading.Lock()
 
     @abstractmethod
     def _do(self, part: int) -> None: ...
@@ -93,14 +92,17 @@ class Study(ABC):
         return self.done == self.parts
 
     def work(self, seconds: float = math.inf) -> None:
-        """On the pool, with a fair share beside any training."""
         with self._working:
-            shared_pool().submit(batch := Batch(self._do, self._waiting, self._at_once, time.monotonic() + seconds))
+            parts = deque(range(self.done, self.parts if seconds == math.inf else self._next_showing()))
+            count, at_once = len(parts), 1 if self._in_order else len(parts)
             try:
-                batch.wait()
+                shared_pool().finish(Batch(self._do, parts, at_once, time.monotonic() + seconds))
             finally:
-                batch.deadline = 0  # After Ctrl-C, it must not run on.
-            self.done = self.parts - len(self._waiting)
+                self.done += count - len(parts)
+
+    def _next_showing(self) -> int:
+        """The part before which a slice ends, even with time to spare."""
+        return self.parts
 
 
 def _coarse_to_fine(shape: Sequence[int]) -> list[int]:
@@ -145,6 +147,9 @@ class StressMap(Study):
         self.task, self.start = task, Start(seed, episodes=int(EPISODES.check(episodes)))
         self.means, self._sketch = np.full(shape, np.nan), np.full(shape, np.nan)
         self._policy, self.sample = policy, sample
+
+    def _next_showing(self) -> int:
+        return self._sketched if self.done < self._sketched else self.parts
 
     def _do(self, part: int) -> None:
         is_sketch = part < self._sketched

@@ -133,8 +133,8 @@ def make_parser() -> argparse.ArgumentParser:
     add = command("import", "import bundles, saved models, and other tools' logs or folders of them").add_argument
     add("files", nargs="+", metavar="FILE")
     add("--as-seeds", action="store_true", help="the logs, or the models, are seeds of one experiment")
-    add("--column", metavar="NAME", help="the column, tag, key or array that holds the returns")
-    add("--step-column", metavar="NAME", help="the column that holds the training steps")
+    add("--column", metavar="NAME", help="the column, tag, key or array that holds the returns, or all")
+    add("--step-column", metavar="NAME", help="the column that holds the training steps, or none")
     add("--activation", metavar="relu|tanh", help="of a model whose file holds only weights")
     add("--network", metavar="NAME", help="which one to play, where a model's file holds several")
     add("--judge", metavar="sampled|greedy", help="how a model is tested; default: greedy")
@@ -159,7 +159,7 @@ def make_parser() -> argparse.ArgumentParser:
         **_repeated(_list, "NAME=V1,V2,...", "an agent's setting, physics or a reward's weight, and its values"),
     )
     add("--trials", metavar="N", help="search with this many trials, in place of a grid")
-    add("--over", **_repeated(_range, "NAME[=LOW,HIGH]", "a setting to search (default: the agent's main ones)"))
+    add("--over", **_repeated(_range, "NAME[=LOW,HIGH]", "a setting to search (default: those in view on Train)"))
     add("--objective", default="area", help="area (default), pass-share, steps-to-pass or best-score")
     _scheduler_option(sweep, default=argparse.SUPPRESS)
 

@@ -4,6 +4,7 @@ Only a rerun can show that training produced those policies, at those steps.
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -18,6 +19,8 @@ from cartpole_core.experiments.records import EPISODE, Checkpoint, RunResult, Up
 from cartpole_core.experiments.run import judged_scores, mean_score, tested
 from cartpole_core.experiments.streams import TEST, VALIDATION
 from cartpole_core.experiments.versions import rounds_alike
+from cartpole_core.jobs.job import Batch
+from cartpole_core.jobs.pool import shared_pool
 from cartpole_core.nn.blas import one_blas_thread
 from cartpole_core.policies.forms import Policy, from_bytes, has_chances, to_bytes
 from cartpole_core.settings import build
@@ -47,8 +50,18 @@ def retested(experiment: Experiment, runs: Sequence[Update]) -> Arrival:
         again, tests = tested_model("", experiment.recipe.task, experiment.recipe.judge, "", policies)
         return replace(experiment, recipe=again.recipe, runs=again.runs, status=again.status), tests
     if isinstance(experiment, Imported):
-        experiment = replace(experiment, retests=tuple(_Inspector(experiment, run).report() for run in runs))
+        experiment = replace(experiment, retests=_reports(experiment, runs))
     return experiment, runs
+
+
+def _reports(experiment: Experiment, runs: Sequence[Update]) -> tuple[Retest, ...]:
+    reports, places = dict[int, Retest](), range(len(runs))
+
+    def inspect(place: int) -> None:
+        reports[place] = _Inspector(experiment, runs[place]).report()
+
+    shared_pool().finish(Batch(inspect, deque(places), len(runs), math.inf))
+    return tuple(reports[place] for place in places)
 
 
 class _Inspector:

@@ -1,6 +1,6 @@
 """Confirming a comparison: its two experiments once more, on a fixed number of fresh seeds.
 
-Only once, since adding seeds until a difference shows would triple the false alarms.
+Only once, since adding seeds until a difference shows would raise the false alarms.
 """
 
 import json

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from cartpole_core.jobs.job import Job
+from cartpole_core.jobs.job import Batch, Job
 from cartpole_core.jobs.stored_job import StoredJob
 from cartpole_core.limits import MAX_WORKERS
 from cartpole_core.nn.blas import one_blas_thread
@@ -55,6 +55,14 @@ class Pool:
             self.failures.pop(job.id, None)
             self._turns.notify_all()
         self._saving.set()
+
+    def finish(self, batch: Batch) -> None:
+        """Waits for it. It gets a fair share beside any training."""
+        self.submit(batch)
+        try:
+            batch.wait()
+        finally:
+            batch.deadline = 0  # After Ctrl-C, it must not run on.
 
     @property
     def job_count(self) -> int:

@@ -161,8 +161,7 @@ def test_a_sketch_covers_the_map_at_once_and_changes_no_result():
     plain, sketched = (
         StressMap(lab.linear([0.1, 0.3, 3, 1]), Task(), False, 0, vary, 10, each) for each in (False, True)
     )
-    for part in range(2):
-        sketched._do(part)
+    sketched.work(seconds=60)
     assert (np.isfinite(sketched.guesses()).all(), np.isnan(sketched.means).all()) == (True, True)
     plain.work(), sketched.work()
     assert (sketched.document(), np.isnan(sketched.guesses()).all()) == (plain.document(), True)

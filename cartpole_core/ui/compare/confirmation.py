@@ -54,5 +54,5 @@ def confirmation_panel(pair: list[Experiment]) -> None:
         confirming.confirm,
         pair,
         help="Trains the best two once more. Only once: "
-        "adding seeds until a difference shows would triple the false alarms.",
+        "adding seeds until a difference shows would raise the false alarms.",
     )
