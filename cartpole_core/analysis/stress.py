@@ -95,10 +95,8 @@ class Study(ABC):
         with self._working:
             parts = deque(range(self.done, self.parts if seconds == math.inf else self._next_showing()))
             count, at_once = len(parts), 1 if self._in_order else len(parts)
-            try:
-                shared_pool().finish(Batch(self._do, parts, at_once, time.monotonic() + seconds))
-            finally:
-                self.done += count - len(parts)
+            shared_pool().finish(Batch(self._do, parts, at_once, time.monotonic() + seconds))
+            self.done += count - len(parts)
 
     def _next_showing(self) -> int:
         """The part before which a slice ends, even with time to spare."""

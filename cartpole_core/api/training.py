@@ -185,11 +185,11 @@ def check(experiment: Named, on_progress: OnProgress = None) -> tuple[bool, str]
     """Reruns an experiment. Returns whether it matched, and a sentence."""
     from cartpole_core.jobs.reruns import check_result, start_check
 
-    store, original = open_store(), load(experiment)
-    rerun = _wait_for(start_check(original), shared_pool(), on_progress)
-    result = check_result(original, rerun)
-    store.library.drop_drafts([rerun.id])
-    return result
+    job = start_check(original := load(experiment))
+    try:
+        return check_result(original, _wait_for(job, shared_pool(), on_progress))
+    finally:
+        open_store().library.drop_drafts([job.id])
 
 
 @checked

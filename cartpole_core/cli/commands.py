@@ -1,6 +1,5 @@
 """What each command does: call the API, and print."""
 
-import gc
 import sys
 import time
 from argparse import Namespace
@@ -102,9 +101,7 @@ def _resume(options: Namespace) -> int:
 
 def _list(options: Namespace) -> None:
     if options.json:
-        gc.disable()  # Nothing here is garbage, and looking for some takes a third of the time.
         print_json([experiment.document() for experiment in api.library()])
-        gc.enable()
     elif entries := open_store().library.entries():
         rows = [
             [

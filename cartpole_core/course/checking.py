@@ -73,7 +73,14 @@ def begin_check(key: str) -> Check:
     seeds = fresh_seeds(hashlib.sha256(agent.source).hexdigest(), [], YOUR_SEEDS + OUR_SEEDS)
     yours, ours = recipes_for(agent, exercise)
     setups = (yours, seeds[:YOUR_SEEDS], key), (ours, seeds[YOUR_SEEDS:], f"Our {ours.agent}")
-    return Check(key, agent.source, marked, [start(*setup, is_draft=True) for setup in setups])
+    check = Check(key, agent.source, marked, [])
+    try:
+        for setup in setups:
+            check.jobs.append(start(*setup, is_draft=True))
+    except LabError:
+        drop(check)
+        raise
+    return check
 
 
 def drop(check: Check) -> None:

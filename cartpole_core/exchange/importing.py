@@ -121,7 +121,7 @@ def _models(files: Sequence[tuple[File, Format]], options: Options) -> list[Arri
     arrivals = []
     for group in [read] if options.as_seeds else [[each] for each in read]:
         names, policies, readings = zip(*group, strict=True)
-        name = names[0][: MAX_NAME_LENGTH - 20] + f" and {len(names) - 1} more" * (len(names) > 1)
+        name = _name_of_seeds(names[0], len(names))
         read_as = " ".join(list(dict.fromkeys(readings))[:3])
         arrivals.append(tested_model(name, task, judge, read_as, dict(enumerate(policies))))
     return arrivals
@@ -132,7 +132,7 @@ def import_files(files: Sequence[File], options: Options = Options()) -> list[Ex
     _check_sizes([(file.path, len(file.data)) for file in files])
     arrivals: list[Arrival] = []
     logs: list[FileCurve] = []
-    models, events, (as_seeds, name) = [], [], options[:2]
+    models, events = [], []
     for file in files:
         with _naming(file.path):
             if (kind := format_of(file.path, file.data)) is Format.BUNDLE:
@@ -151,16 +151,16 @@ def import_files(files: Sequence[File], options: Options = Options()) -> list[Ex
         arrivals += _models(models, options)
     elif options.judge or options.task:
         raise LabError("A judge and a task are for testing a saved model, and none of these files is one.")
-    if as_seeds and logs:
+    if options.as_seeds and logs:
         runs = _runs(logs)
         if len(runs) == 1:  # Seeds trained side by side look like one run's workers, and the user knows better.
             runs = [[log] for log in logs]
         seeds = [merged([curve for _, curve in run])._replace(seed=None) for run in runs]
-        arrivals.append(_log(f"{_name_of(runs[0])} and {len(runs) - 1} more", seeds))
+        arrivals.append(_log(_name_of_seeds(_name_of(runs[0]), len(runs)), seeds))
     else:
         arrivals += _experiments(_runs(logs))
-    if name:
-        arrivals = [(replace(experiment, name=name), updates) for experiment, updates in arrivals]
+    if options.name:
+        arrivals = [(replace(experiment, name=options.name), updates) for experiment, updates in arrivals]
     store = open_store()
     return [store.experiments.get(experiment_id) for experiment_id in store.experiments.add(arrivals)]
 
@@ -170,6 +170,10 @@ def _runs(logs: Sequence[FileCurve]) -> list[list[FileCurve]]:
     places = {id(log): place for place, log in enumerate(logs)}
     runs = runs_of(list(filter(is_worker, logs))) + [[log] for log in logs if not is_worker(log)]
     return sorted(runs, key=lambda run: places[id(run[0])])
+
+
+def _name_of_seeds(first: str, count: int) -> str:
+    return first[: MAX_NAME_LENGTH - 20] + f" and {count - 1} more" * (count > 1)
 
 
 def _name_of(run: Sequence[FileCurve]) -> str:

@@ -50,13 +50,9 @@ def _help(keys: Iterable[str]) -> None:
         print(key, flush=True)
 
 
-def warm_up() -> None:
-    """The first click is on the default agent, so that has the machine to itself."""
-    is_running.set()
-    compile_agent(DEFAULT_AGENT)
-    ready.add(DEFAULT_AGENT)
-    others, mark = [key for key in BUILT_IN if key != DEFAULT_AGENT], cache.FOLDER / "filled"
-    count = 0 if mark.exists() else min(CORES - 1, _MOST_HELPERS)
+def _compile_the_rest(others: Sequence[str]) -> None:
+    mark = cache.FOLDER / "filled"
+    count = min(CORES - 1, _MOST_HELPERS) if os.access(cache.FOLDER, os.W_OK) and not mark.exists() else 0
     with ExitStack() as stack:
         helpers = [stack.enter_context(_start_helper(others[first::count])) for first in range(count)]
         for place, key in enumerate(others):
@@ -66,7 +62,17 @@ def warm_up() -> None:
             ready.add(key)
     with suppress(OSError):
         mark.touch()
-    is_running.clear()
+
+
+def warm_up() -> None:
+    """The first click is on the default agent, so that has the machine to itself."""
+    is_running.set()
+    try:
+        compile_agent(DEFAULT_AGENT)
+        ready.add(DEFAULT_AGENT)
+        _compile_the_rest([key for key in BUILT_IN if key != DEFAULT_AGENT])
+    finally:
+        is_running.clear()
 
 
 def is_ready(agent: str) -> bool:

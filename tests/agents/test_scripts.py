@@ -5,7 +5,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import cartpole_core as lab
-from cartpole_core.agents.registry import agent_keys
+from cartpole_core.agents.registry import agent_keys, get_agent
 from cartpole_core.experiments.versions import changed_versions
 from tests.helpers import write_agent
 
@@ -82,6 +82,7 @@ def test_a_helper_is_imported_and_not_listed_and_its_edits_count(home):
     (home / "agents" / "random.py").write_text("raise SystemExit('hides a library')")
     experiment = lab.train("mine", seeds=1)
     assert (experiment.solved, "rules" in agent_keys(), changed_versions(experiment)) == (1, False, [])
+    assert b"from more.numbers import WEIGHTS" in get_agent("mine").source.splitlines()
     (home / "agents" / "more" / "numbers.py").write_text("WEIGHTS = [0, 0, 0, 0]")
     assert changed_versions(experiment) == ["agent"]
 

@@ -1,12 +1,15 @@
 """The API as a notebook meets it."""
 
+import sys
 import threading
+from importlib import import_module
 
 import gymnasium
 import numpy as np
 import pytest
 
 import cartpole_core as lab
+from cartpole_core.agents.yours.functions import agent_of
 from cartpole_core.policies.forms import to_bytes
 from tests.harness import ROOT, run_command
 
@@ -131,3 +134,35 @@ def test_the_example_notebook_runs_in_a_real_kernel(tmp_path):
     assert all(each in shown for each in ("%|", "seeds solved", "data:image/gif", "Chance of solving"))
     assert any("application/vnd.plotly.v1+json" in output.get("data", {}) for output in outputs)
     assert "learn()" in [each.name for each in lab.library()]
+
+
+IMPORTED = """
+import torch
+from cartpole_core import linear
+
+def learn(env, settings, rng):
+    env.reset(), env.step(0)
+    assert torch.seeded
+    yield linear([0, 0, 1, 1])
+"""
+
+
+@pytest.fixture
+def imported(tmp_path, monkeypatch):
+    """A function in a module, with a stand-in for PyTorch that remembers whether it was seeded."""
+    (tmp_path / "torch.py").write_text("seeded = 0\ndef manual_seed(seed):\n    global seeded\n    seeded = 1")
+    (tmp_path / "my_module.py").write_text(IMPORTED)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "torch", raising=False)
+    yield import_module("my_module")
+    del sys.modules["my_module"], sys.modules["torch"]
+
+
+def test_an_imported_function_gets_pytorch_seeded(imported):
+    assert lab.train(imported.learn, seeds=1).runs[0].error is None
+
+
+def test_an_edit_to_an_imported_function_changes_its_version(imported, tmp_path):
+    before = agent_of(imported.learn, {}).source
+    (tmp_path / "my_module.py").write_text(IMPORTED.replace("1, 1", "1, 2"))
+    assert agent_of(imported.learn, {}).source != before

@@ -318,3 +318,8 @@ def test_evaluations_are_set_against_greedy_play_whatever_the_judge(tmp_path):
     assert [line.y.tolist() for line in like_for_like(log, sampled).ours] == [
         line.y.tolist() for line in like_for_like(log, greedy).ours
     ]
+
+
+def test_one_log_taken_as_seeds_keeps_its_name():
+    [experiment] = import_files([File(PurePath("mine.csv"), b"return\n10\n20\n")], Options(as_seeds=True))
+    assert experiment.name == "mine.csv"

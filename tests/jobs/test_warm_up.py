@@ -54,3 +54,16 @@ def test_the_first_screen_waits_for_no_slow_import():
     loaded = subprocess.check_output([sys.executable, "-c", script, ROOT / "app.py"], cwd=ROOT, text=True).split()
     assert "cartpole_core.ui.train.preview" in loaded
     assert not {"scipy.stats", "optuna", "matplotlib", "onnx"} & set(loaded)
+
+
+def test_without_a_cache_to_fill_there_is_no_helper(story, tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "FOLDER", tmp_path / "never made")
+    warm_up.warm_up()
+    assert story == list(dict.fromkeys([DEFAULT_AGENT, *BUILT_IN]))
+
+
+def test_a_helper_that_cannot_start_leaves_no_page_waiting(story, monkeypatch):
+    monkeypatch.setattr(warm_up, "_start_helper", lambda _: subprocess.Popen(["no such program"]))
+    with pytest.raises(FileNotFoundError):
+        warm_up.warm_up()
+    assert warm_up.is_ready("ppo")

@@ -101,8 +101,8 @@ class Carts:
         """From here on, `gym.make` and `gym.make_vec` give these for CartPole, all in this process."""
 
         def make(render_mode: str | None = None, **options: Any) -> _Innermost:
-            if any(options.values()):
-                raise LabError(f"The lab sets the reward and the physics, so gym.make cannot take {min(options)}.")
+            if refused := [name for name, value in options.items() if value]:
+                raise LabError(f"The lab sets the reward and the physics, so gym.make cannot take {refused[0]}.")
             # Ten seeds would open ten windows.
             return _Innermost(self._new(self._rng.spawn(1)[0], render_mode if render_mode == "rgb_array" else None))
 

@@ -48,8 +48,6 @@ def _load(job: dict[str, Any]) -> ModuleType:
     """A script, which has no `learn`, runs here as the main module."""
     source, module = base64.b64decode(job["source"]), ModuleType("__main__" if job["is_script"] else "your_agent")
     sys.modules[module.__name__], module.__file__, sys.argv = module, job["path"], [job["path"]]
-    # Last, so that an agent called random.py hides no library.
-    sys.path += job["search_path"] or [str(Path(job["path"]).parent)]
     if job["search_path"]:
         module.learn = pickle.loads(source)  # type: ignore[attr-defined]  # The lab's own process pickled it.
     else:
@@ -129,6 +127,8 @@ def main() -> None:
     if sys.platform != "win32":
         faulthandler.register(signal.SIGUSR1, channel, chain=True)  # The keeper's signal: say where, and exit.
     job = json.loads(orders.readline())
+    # Last, so that an agent called random.py hides no library.
+    sys.path += job["search_path"] or [str(Path(job["path"]).parent)]
     reporter = Reporter(job["path"], job["called"], channel)
     threading.Thread(target=_listen, args=(orders, channel, reporter), daemon=True).start()
     try:

@@ -56,14 +56,16 @@ def agent_of(learn: Callable[..., Any], settings: Mapping[str, object]) -> Agent
         path,
         pickled.getvalue(),
         key,
-        uses_torch=b"torch" in pickled.getvalue() and "torch" in sys.modules,
+        uses_torch="torch" in sys.modules,  # What it calls may use PyTorch, and that does not show in the pickle.
         search_path=[str(Path(each).absolute()) for each in sys.path],
     )
     declared = {
         name: checked_setting(name, _declared(name, value), place)
         for place, (name, value) in enumerate(settings.items())
     }
+    # Of a function that was imported, the pickle holds only the name.
+    source = code.source + (path.read_bytes() if inner.__module__ != "__main__" and path.is_file() else b"")
     summary = "A function in a notebook or a program."
     return Agent(
-        key, key, summary, declaration(declared), partial(learn_in_child, code), DEFAULT_BUDGET, your_source=code.source
+        key, key, summary, declaration(declared), partial(learn_in_child, code), DEFAULT_BUDGET, your_source=source
     )

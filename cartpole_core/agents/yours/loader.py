@@ -81,7 +81,7 @@ def agent_from(path: Path, source: bytes, helpers: tuple[bytes, ...] = ()) -> Ag
         declaration({} if problem else settings),
         partial(learn_in_child, Code(path, source, str(path), is_script, uses_torch)),
         budget,
-        your_source=b"".join([source, *helpers]) or b"\n",
+        your_source=b"\n\n# ---- A file that it imports ----\n\n".join([source, *helpers]) or b"\n",
         problem=problem,
         twin=exercise.agent if exercise else None,
         learns_chances=bool(exercise and exercise.learns_chances),
