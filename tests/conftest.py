@@ -9,11 +9,15 @@ from hypothesis import settings
 
 from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.cli.main import main
+from cartpole_core.jobs.pool import WORKER_NICENESS
 from tests import harness
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 harness.heed_ctrl_c()
+# A server's workers give way to its pages. They would give way to the other tests too, and get a fifteenth of the time.
+if sys.platform == "linux":
+    os.nice(max(WORKER_NICENESS - os.nice(0), 0))
 
 LONGEST_FILES = (
     "test_browser.py",

@@ -1,5 +1,11 @@
 """Slow, obvious twins of the kernels, and small conveniences."""
 
+import itertools
+import time
+from contextlib import contextmanager
+from unittest import mock
+from weakref import WeakKeyDictionary
+
 import gymnasium
 import numpy as np
 
@@ -8,7 +14,8 @@ from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.experiments.kinds import History, Trained
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import Checkpoint, RunResult
-from cartpole_core.experiments.run import run_to_end
+from cartpole_core.experiments.run import Run, run_to_end
+from cartpole_core.jobs import confirming, training
 from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.policies.forms import Network, from_bytes, parameter_count
 from cartpole_core.store import open_store
@@ -21,6 +28,30 @@ def write_agent(home, *lines):
     head = "import numpy as np\nfrom cartpole_core import linear, network\ndef learn(env, settings, rng):\n"
     (home / "agents").mkdir(parents=True, exist_ok=True)
     (home / "agents" / "mine.py").write_text(head + "".join(f"    {line}\n" for line in lines))
+
+
+@contextmanager
+def runs_held(after=0):
+    """All but the first few runs stand still until they are stopped, so that no stop has to race them."""
+    advance, places, next_place = Run.advance, WeakKeyDictionary(), itertools.count()
+
+    def held(run, stop=False):
+        if run not in places:
+            places[run] = next(next_place)
+        return advance(run, stop) if stop or places[run] < after else time.sleep(0.001)
+
+    with mock.patch.object(Run, "advance", held):
+        yield
+
+
+def stopped_confirmation():
+    """A pair of experiments, and the jobs that began to confirm them."""
+    pair = [lab.train("cem", seeds=2, steps=3000, settings={"population": size}) for size in (10, 30)]
+    with runs_held(after=1):
+        jobs = confirming.confirm(pair)
+        training.stop_all(jobs)
+        assert all(job.wait() for job in jobs)
+    return pair, jobs
 
 
 def results(agent, seeds, **options):

@@ -17,7 +17,7 @@ from cartpole_core.settings import Setting
 
 _TICK_SECONDS = 0.03
 _EXIT_SECONDS = 0.6
-_WORKER_NICENESS = 12
+WORKER_NICENESS = 12
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORKERS = Setting("Workers", "Threads that train.", 1, MAX_WORKERS, name="workers", kind=int, default=CORES)
@@ -46,7 +46,7 @@ class Pool:
         if sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
             for thread in self._threads:
                 with suppress(OSError):
-                    os.setpriority(os.PRIO_PROCESS, thread.native_id or 0, _WORKER_NICENESS)
+                    os.setpriority(os.PRIO_PROCESS, thread.native_id or 0, WORKER_NICENESS)
 
     def submit(self, job: Job) -> None:
         with self._turns:

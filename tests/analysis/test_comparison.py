@@ -13,7 +13,7 @@ from cartpole_core.analysis.verdict import median_steps_to_solve
 from cartpole_core.jobs import confirming, continuing
 from cartpole_core.jobs.pool import Pool
 from cartpole_core.store import open_store
-from tests.helpers import history, made_up, write_agent
+from tests.helpers import history, made_up, stopped_confirmation, write_agent
 
 
 def test_statistics_worked_by_hand():
@@ -155,11 +155,7 @@ def test_a_confirmation_runs_once_on_seeds_that_chose_nothing():
 
 
 def test_a_confirmation_goes_on_after_a_stop():
-    pair = [lab.train("cem", seeds=2, steps=1_000_000, settings={"population": size}) for size in (10, 30)]
-    jobs = confirming.confirm(pair)
-    for job in jobs:
-        lab.stop(job.id)
-    assert all(job.wait() for job in jobs)
+    pair, jobs = stopped_confirmation()
     assert any(map(confirming.is_unfinished, confirming.confirmation_of(pair)))
     assert all(job.wait() for job in confirming.confirm(pair))
     finished = [(each.id, len(each.counted), each.status) for each in confirming.confirmation_of(pair)]

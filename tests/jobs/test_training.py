@@ -19,7 +19,7 @@ from cartpole_core.policies.rollout import episode_scores
 from cartpole_core.store import open_store
 from cartpole_core.world.task import Task
 from tests.harness import wait_until
-from tests.helpers import fingerprint, history
+from tests.helpers import fingerprint, history, runs_held
 
 ENDLESS = 50_000_000
 
@@ -74,10 +74,11 @@ def test_stopping_tests_what_there_is_and_resuming_finishes_it():
 
 
 def test_stopping_a_recomputation_loses_nothing():
-    experiment = lab.train("ppo", seeds=2, steps=600_000)
-    job = continuing.go_on(experiment.id, ENDLESS)
-    lab.stop(job.id)
-    job.wait()
+    experiment = lab.train("ppo", seeds=2, steps=20_000)
+    with runs_held():
+        job = continuing.go_on(experiment.id, ENDLESS)
+        lab.stop(job.id)
+        job.wait()
     for before, after in zip(experiment.runs, lab.load(job.id).runs, strict=True):
         assert after.steps >= before.steps
         assert after.test_mean

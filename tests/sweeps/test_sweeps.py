@@ -17,7 +17,7 @@ from cartpole_core.sweeps.outcome import sweep_document
 from cartpole_core.sweeps.plan import make_plan
 from cartpole_core.sweeps.running import estimate_seconds, start_sweep
 from cartpole_core.sweeps.search import importances
-from tests.harness import COMMAND, ROOT, free_port, wait_until
+from tests.harness import ROOT, free_port, wait_until
 
 GRID = {"learning_rate": [0.001, 0.003, 0.01, 0.03, 0.1]}
 
@@ -107,18 +107,9 @@ def test_a_search_is_the_same_with_any_number_of_workers():
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 def test_a_sweep_goes_on_without_repeating_finished_runs(ending):
     values = ",".join(map(str, GRID["learning_rate"]))
-    command = [
-        *COMMAND,
-        "sweep",
-        "reinforce",
-        "--grid",
-        f"learning_rate={values}",
-        "--steps",
-        "20000",
-        "--workers",
-        "1",
-    ]
-    process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL)
+    script = "from cartpole_core.cli.main import main; from tests.helpers import runs_held; runs_held(5)(main)()"
+    arguments = f"sweep reinforce --grid learning_rate={values} --steps 20000 --workers 1".split()
+    process = subprocess.Popen([sys.executable, "-c", script, *arguments], cwd=ROOT, stdout=subprocess.DEVNULL)
     sweep = wait_until(lab.library)[0]
     wait_until(lambda: open_store().sweeps.run_count(sweep.id) >= 5)
     process.kill() if ending == "kill" else lab.stop(sweep)

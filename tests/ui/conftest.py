@@ -1,5 +1,7 @@
 import pytest
 
+import cartpole_core as lab
+from cartpole_core.jobs import training
 from tests.harness import dashboard, new_page
 
 
@@ -15,7 +17,8 @@ def server(tmp_path_factory):
 def served_home(server, monkeypatch):
     """The server's library, for a test to put experiments in."""
     monkeypatch.setenv("CARTPOLE_LAB_HOME", str(server.home))
-    return server.home
+    yield server.home
+    training.stop_all(each for each in lab.library() if each.is_live)
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -13,7 +14,7 @@ from cartpole_core.jobs import training
 from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.store import open_store
 from tests.harness import button, chart, choose, click_chart, go_to, wait_until
-from tests.helpers import fingerprint
+from tests.helpers import fingerprint, stopped_confirmation
 from tests.ui.browsing import download, frame_number, shown_id, shows, slide, trace_names
 
 PAGES = ["Train", "Replay", "Stress", "Play", "Compare", "Tune", "Learn"]
@@ -271,16 +272,24 @@ def test_a_comparison_can_be_confirmed(page):
 
 
 @pytest.mark.slow
-def test_a_confirmation_is_stopped_and_resumed(page):
-    pair = [lab.train("cem", seeds=2, steps=1_500_000, settings={"population": size}).id for size in (10, 30)]
-    page.goto("/compare?ids=" + ",".join(pair))
+def test_a_confirmation_is_stopped(page):
+    short = [lab.train("cem", seeds=2, steps=3000, settings={"population": size}) for size in (10, 30)]
+    endless = [replace(each, recipe=replace(each.recipe, budget=50_000_000)) for each in short]
+    ids = open_store().experiments.add([(each, []) for each in endless])
+    page.goto("/compare?ids=" + ",".join(ids))
     button(page, "Confirm on 30 fresh seeds").click()
     button(page, "Stop confirming").click()
     shows(page, "Resume the confirmation")
-    page.reload()
+    assert [each.status for each in lab.library()[:2]] == ["stopped"] * 2
+
+
+@pytest.mark.slow
+def test_a_confirmation_is_resumed(page):
+    pair, jobs = stopped_confirmation()
+    page.goto("/compare?ids=" + ",".join(each.id for each in pair))
     page.get_by_role("button", name="Resume the confirmation").click()
     shows(page, "On 30 fresh seeds each")
-    assert [each.status for each in lab.library() if each.name.endswith("(confirmation)")][:2] == ["finished"] * 2
+    assert [lab.load(job.id).status for job in jobs] == ["finished"] * 2
 
 
 def test_an_import_asks_which_column_and_says_whether_the_run_is_normal(page):

@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 
 import cartpole_core as lab
 from cartpole_core.course.syllabus import all_lessons
-from cartpole_core.jobs import training
+from cartpole_core.experiments.kinds import Trained
+from cartpole_core.experiments.records import RunResult
+from cartpole_core.experiments.versions import current_versions
 from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.store import open_store
 from tests.exchange.model_files import GOOD, state_dict
@@ -17,12 +19,6 @@ from tests.ui.browsing import box, download, field, frame_number, scrub, shown_i
 
 pytestmark = pytest.mark.slow
 PHONE = {"width": 390, "height": 844}
-
-
-@pytest.fixture(autouse=True)
-def nothing_left_training(served_home):
-    yield
-    training.stop_all(each for each in lab.library() if each.is_live)
 
 
 def delay_messages(page, milliseconds):
@@ -76,10 +72,10 @@ def test_the_address_follows_each_press_of_train_and_a_hovered_chart_throws_noth
 
 
 def test_resuming_says_that_it_is_catching_up(page):
-    job = lab.start("dqn", seeds=2, steps=50_000_000)
-    wait_until(lambda: lab.load(job.id).runs[0].steps > 600_000)
-    lab.stop(job.id)
-    page.goto(f"/?id={job.id}")
+    recipe, runs = make_recipe("dqn", steps=50_000_000), (RunResult(0, "stopped", 5_000_000),)
+    stopped = Trained("long", recipe, runs, "stopped", current_versions("dqn"))
+    open_store().experiments.add([(stopped, [])])
+    page.goto(f"/?id={stopped.id}")
     button(page, "Resume").click()
     card = page.locator(".lab-figures div").filter(has_text="Catching up").locator("b")
     expect(card).not_to_have_text(card.inner_text())
