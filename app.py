@@ -3,10 +3,12 @@
 import sys
 
 import streamlit as st
+from starlette.middleware import Middleware
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from cartpole_core.cli.main import main as run_command
 from cartpole_core.server import gate, routes
+from cartpole_core.server.crowd import Crowd
 from cartpole_core.ui.visitor import recognise_visitors
 from cartpole_core.ui.widgets.layout import frame_page, show_fault
 
@@ -28,7 +30,11 @@ def main() -> None:
 recognise_visitors()
 # Given a function, Streamlit leaves pages/ to our navigation, even on a first visit to a sub-page.
 app = st.App(
-    main, routes=routes.routes(), middleware=gate.middleware(), lifespan=routes.lifespan, on_script_error=show_fault
+    main,
+    routes=routes.routes(),
+    middleware=[*gate.middleware(), Middleware(Crowd)],
+    lifespan=routes.lifespan,
+    on_script_error=show_fault,
 )
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The lab as a program: the command that runs it, which depends on how it was installed, and its process."""
 
 import gc
+import os
 import shlex
 import shutil
 import subprocess
@@ -8,7 +9,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from cartpole_core.cores import on_every_core
+
 NAME = "cartpole-lab"
+PYTHON_MODULE = (sys.executable, "-P", "-u", "-m")
 
 
 def program() -> str:
@@ -24,6 +28,29 @@ def program() -> str:
 def shell_line(words: Sequence[str]) -> str:
     """Windows' shells take no single quotes."""
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def start_module(module: str, *arguments: str, stderr: int | None = None) -> subprocess.Popen[bytes]:
+    """Runs one of our modules in a process of its own, with pipes for its input and output."""
+    search_path = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
+        "PYTHONHASHSEED": "0",  # A run must not depend on the order of a set.
+        "MPLBACKEND": "Agg",  # A script's plots must not wait for someone to close them.
+        "OMP_NUM_THREADS": "1",
+        **dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
+    }
+    # In a session of its own (a group, on Windows), Ctrl-C reaches only us, and we end it in good order.
+    with on_every_core():
+        return subprocess.Popen(
+            [*PYTHON_MODULE, module, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            env=environment,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
 
 
 def collect_garbage_seldom() -> None:

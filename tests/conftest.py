@@ -1,23 +1,22 @@
 import compileall
 import json
+import math
 import os
-import subprocess
-import sys
 
 import pytest
 from hypothesis import settings
 
 from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.cli.main import main
-from cartpole_core.jobs.pool import WORKER_NICENESS
+from cartpole_core.cores import give_way
+from cartpole_core.jobs.warm_up import start_helper
 from tests import harness
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 harness.heed_ctrl_c()
 # A server's workers give way to its pages. They would give way to the other tests too, and get a fifteenth of the time.
-if sys.platform == "linux":
-    os.nice(max(WORKER_NICENESS - os.nice(0), 0))
+give_way(0)
 
 LONGEST_FILES = (
     "test_browser.py",
@@ -34,11 +33,10 @@ def pytest_sessionstart(session):
     """Fills the compile cache, in two halves, before the workers start. Each would otherwise compile it all."""
     if session.config.pluginmanager.has_plugin("dsession"):
         compileall.compile_dir(harness.ROOT / "cartpole_core", quiet=1)  # for the many commands that tests start
-        script = "import sys; from cartpole_core.jobs.warm_up import compile_agent; [*map(compile_agent, sys.argv[1:])]"
         networks = ["reinforce", "dqn", "ppo"]
         halves = (networks, [key for key in BUILT_IN if key not in networks])
-        for process in [subprocess.Popen([sys.executable, "-c", script, *half], cwd=harness.ROOT) for half in halves]:
-            process.wait()
+        for helper in [*map(start_helper, halves)]:
+            helper.communicate()
 
 
 def pytest_collection_modifyitems(items):
@@ -51,6 +49,12 @@ def home(tmp_path, monkeypatch):
     folder = tmp_path / "my lab – лаб 实验"
     monkeypatch.setenv("CARTPOLE_LAB_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def runs_stay_in_this_process(monkeypatch):
+    """Where a test's patches reach them, however busy the machine is."""
+    monkeypatch.setattr("cartpole_core.jobs.side_processes.START_SECONDS", math.inf)
 
 
 class Commands:

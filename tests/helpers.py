@@ -15,7 +15,7 @@ from cartpole_core.experiments.kinds import History, Trained
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import Checkpoint, RunResult
 from cartpole_core.experiments.run import Run, run_to_end
-from cartpole_core.jobs import confirming, training
+from cartpole_core.jobs import confirming, placed_run, training
 from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.policies.forms import Network, from_bytes, parameter_count
 from cartpole_core.store import open_store
@@ -42,6 +42,11 @@ def runs_held(after=0):
 
     with mock.patch.object(Run, "advance", held):
         yield
+
+
+def runs_held_aside():
+    """To be called in a side process."""
+    return len(placed_run._held)
 
 
 def stopped_confirmation():
@@ -112,6 +117,11 @@ def fingerprint(experiment):
         )
         for run in found.experiment.runs
     }
+
+
+def timeless(sweep_document):
+    cells = sweep_document["cells"] + sweep_document["confirmation"]
+    return [(cell["values"], [run | {"seconds": 0} for run in cell["runs"]]) for cell in cells]
 
 
 def made_up(name, steps, test_means=None, budget=1000, collapsed=0):

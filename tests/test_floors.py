@@ -7,6 +7,7 @@ import pytest
 from tests.harness import ROOT
 
 FLOORS = [
+    {"cores"},
     {"errors", "limits", "home", "program", "visitors", "__version__"},
     {"settings", "jit", "kernels"},
     {"world"},

@@ -57,14 +57,15 @@ class Agent:
     your_source: bytes | None = None
     problem: str | None = None
     twin: str | None = None  # the agent of ours that its file says it is
+    source: bytes = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        # Read now: after an edit, the file no longer holds the code that runs.
+        object.__setattr__(self, "source", self.your_source or Path(inspect.getfile(self.settings)).read_bytes())
 
     @property
     def is_yours(self) -> bool:
         return self.your_source is not None
-
-    @property
-    def source(self) -> bytes:
-        return self.your_source or Path(inspect.getfile(self.settings)).read_bytes()
 
     @property
     def fields(self) -> dict[str, Setting]:

@@ -1,6 +1,7 @@
 """A policy map as the player draws it. Plotly would be too slow to redraw it as an episode plays."""
 
 import base64
+import json
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,10 @@ def slice_picture(view: PolicyMap, step: int) -> dict[str, Any]:
         "where": f"Map at {rest}.",
         "opinion": f"Ring, step {step}: {_opinion(view, found.here, step == view.episode.length)}.",
     }
+
+
+def slices_json(view: PolicyMap, steps: list[int]) -> str:
+    return json.dumps([slice_picture(view, step) for step in steps], allow_nan=False)
 
 
 def _axis(view: PolicyMap, side: int) -> dict[str, Any]:

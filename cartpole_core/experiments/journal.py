@@ -93,5 +93,5 @@ def is_continued_by(old: Update, new: Update) -> bool:
     return (
         np.array_equal(before, after[: len(before)])
         and all(scores.get(each.step) == (each.episode, each.score) for each in shared)
-        and all(new.policies.get(step, policy) == policy for step, policy in old.policies.items())
+        and all(new.policies.get(step) in (None, policy) for step, policy in old.policies.items())
     )

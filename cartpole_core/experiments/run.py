@@ -1,6 +1,7 @@
 """The one run loop: budget, checkpoints, validation and test. Agents only learn."""
 
 import math
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,14 @@ class _Moment(NamedTuple):
     diagnostics: dict[str, float]
 
 
+class Turn(NamedTuple):
+    """It goes by the clock. That changes no result, since a run is cut only between its chunks."""
+
+    seconds: float
+    stop: bool = False  # the run ends here
+    most_checkpoints: float = math.inf
+
+
 class Run:
     """One seed of a recipe, advanced a chunk at a time by whichever thread has its turn."""
 
@@ -98,14 +107,19 @@ class Run:
         if self.is_over:
             self.close()
 
+    @one_blas_thread()  # once a turn, so that the count does not change at every chunk
+    def take_turn(self, turn: Turn) -> Update:
+        """Returns all that is new."""
+        deadline, enough = time.monotonic() + turn.seconds, len(self.checkpoints) + turn.most_checkpoints
+        while True:
+            self.advance(turn.stop)
+            if self.is_over or len(self.checkpoints) >= enough or time.monotonic() >= deadline:
+                self._file()
+                return self._journal.take_news()
+
     def close(self) -> None:
         if self._learning:
             self._learning.close()
-
-    def take_update(self) -> Update:
-        """Hands over all that is new since the last call."""
-        self._file()
-        return self._journal.take_news()
 
     def whole(self) -> Update:
         self._file()

@@ -8,7 +8,6 @@ from cartpole_core.experiments.journal import is_continued_by
 from cartpole_core.experiments.kinds import Experiment, Trained, require_training
 from cartpole_core.experiments.recipes import BUDGET, EPISODE_BUDGET, Recipe
 from cartpole_core.experiments.records import RunResult, Update
-from cartpole_core.experiments.run import Run
 from cartpole_core.experiments.versions import changed_versions
 from cartpole_core.jobs.pool import Pool, shared_pool
 from cartpole_core.jobs.setups import checked_again
@@ -91,26 +90,25 @@ class Continuation(Training):
         self._to_overtake = {run.seed: run.steps for run in runs if run.steps}
         self.to_repeat, self.repeated = dict(self._to_overtake), dict.fromkeys(self._to_overtake, 0)
         self._first_wave = set(self._paced)
-        self._setback: str | None = None
+        self._recomputed: dict[int, Update] = {}  # by seed, until it has overtaken
 
-    def _has_more(self) -> bool:
-        return super()._has_more() or bool(self._setback)
+    def _is_paced(self, slot: Slot) -> bool:
+        return slot.key not in self._to_overtake and super()._is_paced(slot)
 
-    def _must_rest(self, slot: Slot) -> bool:
-        return slot.key not in self._to_overtake and super()._must_rest(slot)
-
-    def work(self, slot: Slot) -> Update:
-        update, stored_steps = super().work(slot), self._to_overtake.get(slot.key)
+    def _after_turn(self, slot: Slot, update: Update) -> None:
+        super()._after_turn(slot, update)
+        if not (stored_steps := self._to_overtake.get(seed := slot.key)):
+            return
         result = update.result
-        if stored_steps:
-            self.repeated[slot.key] = stored_steps if slot.run.is_over else min(result.steps, stored_steps)
-        if stored_steps and (result.steps > stored_steps or result.status in ("finished", "failed")):
-            assert isinstance(slot.run, Run)
-            if problem := self._problem_with(slot.run.whole()):
-                self._setback = self._setback or f"The stored results stay as they were: seed {slot.key} {problem}"
+        self._recomputed.setdefault(seed, Update(result)).extend(update)
+        self.repeated[seed] = stored_steps if slot.run.is_over else min(result.steps, stored_steps)
+        if result.steps > stored_steps or result.status in ("finished", "failed"):
+            if problem := self._problem_with(self._recomputed.pop(seed)):
+                self._problem = self._problem or LabError(
+                    f"The stored results stay as they were: seed {seed} {problem}"
+                )
             else:
-                del self._to_overtake[slot.key]
-        return update
+                del self._to_overtake[seed]
 
     def _problem_with(self, new: Update) -> str | None:
         try:
@@ -128,7 +126,7 @@ class Continuation(Training):
 
     def _is_ready_to_write(self, key: int, update: Update) -> bool:
         # One seed can match by luck, so all that began together wait for one another.
-        is_trusted = not self._setback and not any(seed in self._to_overtake for seed in self._first_wave)
+        is_trusted = not self._problem and not any(seed in self._to_overtake for seed in self._first_wave)
         return is_trusted and key not in self._to_overtake
 
     def _write(self, updates: dict[int, Update]) -> None:
@@ -141,10 +139,6 @@ class Continuation(Training):
             self.store.experiments.add([(backup, runs)])
         super()._write(updates)
         self._has_written |= bool(updates)
-
-    def _after_saving(self) -> None:
-        if self._setback:
-            raise LabError(self._setback)
 
     def _give_up(self) -> None:
         if self._has_written:

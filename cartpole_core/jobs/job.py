@@ -8,7 +8,9 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from cartpole_core.cores import on_every_core
 from cartpole_core.experiments.kinds import new_id
+from cartpole_core.nn.blas import one_blas_thread
 
 
 class Job(ABC):
@@ -74,7 +76,8 @@ class Batch(Job):
 
     def work(self, turn: int) -> None:
         try:
-            self._do(turn)
+            with on_every_core(), one_blas_thread():
+                self._do(turn)
         except Exception as error:
             self.error = error
 

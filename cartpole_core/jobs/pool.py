@@ -2,24 +2,20 @@
 
 import atexit
 import math
-import os
-import sys
 import threading
 import time
-from contextlib import suppress
 from typing import Any
 
+from cartpole_core.cores import CORES, give_way
 from cartpole_core.jobs.job import Batch, Job
+from cartpole_core.jobs.side_processes import side_processes
 from cartpole_core.jobs.stored_job import StoredJob
 from cartpole_core.limits import MAX_WORKERS
-from cartpole_core.nn.blas import one_blas_thread
 from cartpole_core.settings import Setting
 
 _TICK_SECONDS = 0.03
 _EXIT_SECONDS = 0.6
-WORKER_NICENESS = 12
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORKERS = Setting("Workers", "Threads that train.", 1, MAX_WORKERS, name="workers", kind=int, default=CORES)
 
 
@@ -43,10 +39,9 @@ class Pool:
 
     def give_way_to_pages(self) -> None:
         """With a class of 30, this takes the slowest interactions from 0.7 s to 0.4 s."""
-        if sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
-            for thread in self._threads:
-                with suppress(OSError):
-                    os.setpriority(os.PRIO_PROCESS, thread.native_id or 0, WORKER_NICENESS)
+        side_processes.gives_way = True
+        for thread in self._threads:
+            give_way(thread.native_id or 0)
 
     def submit(self, job: Job) -> None:
         with self._turns:
@@ -112,8 +107,7 @@ class Pool:
                 return
             job, turn = claimed
             began = time.monotonic()
-            with one_blas_thread():  # once a turn, so that the count does not change at every chunk
-                outcome = job.work(turn)
+            outcome = job.work(turn)
             with self._turns:
                 job.served += min(time.monotonic() - began, 0.1) / job.weight
                 job.release(turn, outcome)

@@ -10,12 +10,12 @@ from typing import Any, Protocol
 
 from cartpole_core.errors import LabError
 from cartpole_core.experiments.records import Status, Update
+from cartpole_core.experiments.run import Turn
 from cartpole_core.jobs.job import Job
 from cartpole_core.store import Store
 from cartpole_core.store.database import StoreError
 from cartpole_core.store.liveness import Request
 
-# A turn goes by the clock. That changes no result, since a run is cut only between its chunks.
 TURN_SECONDS = 0.005
 _SAVE_SECONDS = 0.2
 _ROOM_SECONDS = 2
@@ -23,14 +23,12 @@ _EAGER_SECONDS = 0.5  # A new job saves at every chance, so that its first point
 
 
 class Runner(Protocol):
-    """A run here, or the handle of one on a cluster."""
+    """A run, wherever it is computed. If that place fails, a turn raises."""
 
     steps: int
+    is_over: bool
 
-    @property
-    def is_over(self) -> bool: ...
-    def advance(self, stop: bool = False) -> None: ...
-    def take_update(self) -> Update: ...
+    def take_turn(self, turn: Turn) -> Update: ...
     def close(self) -> None: ...
 
 
@@ -55,7 +53,8 @@ class StoredJob(Job):
         self._request: Request = "run"
         self._status: Status = "running"
         self._is_warm = False
-        self._started = self._saved = self._room_checked = time.monotonic()
+        self._problem: Exception | None = None  # It interrupts the job, once what is there has been saved.
+        self._started = self._saved = self._room_checked = self._last_paused = time.monotonic()
 
     @abstractmethod
     def _next_slot(self) -> Slot | None:
@@ -71,15 +70,18 @@ class StoredJob(Job):
     def _outcome(self) -> Status:
         return "finished"
 
-    def _must_rest(self, slot: Slot) -> bool:
-        """Called after each chunk. A job that wants a run to wait sets `wake_at` and says so."""
-        return False
+    def _most_checkpoints(self, slot: Slot) -> float:
+        """In the run's next turn."""
+        return math.inf
+
+    def _after_turn(self, slot: Slot, update: Update) -> None:
+        """Called on the worker. A job that wants the run to wait sets `wake_at`."""
 
     def _is_ready_to_write(self, key: Any, update: Update) -> bool:
         return True
 
     def _after_saving(self) -> None:
-        """Called on the saving thread. An error raised here interrupts the job."""
+        """Called on the saving thread."""
 
     def _give_up(self) -> None:
         self.store.liveness.set_status(self.id, "interrupted", str(self.error))
@@ -90,7 +92,7 @@ class StoredJob(Job):
         """The run that is furthest behind, or else the time at which to ask again."""
         is_stopping = self._request == "stop"
         # Its first chunk may have to compile, and that must not hold up a second worker.
-        if self._request == "pause" or (not self._is_warm and self._is_busy()):
+        if self._problem or self._request == "pause" or (not self._is_warm and self._is_busy()):
             return math.inf
         while not is_stopping and len(self._slots) < self._most_live and (new := self._next_slot()):
             self._slots.append(new)
@@ -102,15 +104,19 @@ class StoredJob(Job):
         slot.is_busy = True
         return slot
 
-    def work(self, slot: Slot) -> Update:
-        deadline = time.monotonic() + TURN_SECONDS
-        while True:
-            slot.run.advance(stop=self._request == "stop")
-            if slot.run.is_over or self._must_rest(slot) or time.monotonic() >= deadline:
-                return slot.run.take_update()
+    def work(self, slot: Slot) -> Update | None:
+        try:
+            update = slot.run.take_turn(Turn(TURN_SECONDS, self._request == "stop", self._most_checkpoints(slot)))
+        except LabError as error:
+            self._problem = error
+            return None
+        self._after_turn(slot, update)
+        return update
 
-    def release(self, slot: Slot, update: Update) -> None:
+    def release(self, slot: Slot, update: Update | None) -> None:
         slot.is_busy = False
+        if update is None:
+            return
         self._is_warm |= slot.run.steps > 0
         if slot.key in self._outbox:
             self._outbox[slot.key].extend(update)
@@ -148,6 +154,8 @@ class StoredJob(Job):
         ready = {key: new for key, new in self._outbox.items() if self._is_ready_to_write(key, new)}
         for key in ready:
             del self._outbox[key]
+        if self._problem:
+            return ready, "running"
         if self.is_idle and self._request == "stop":
             return ready, "stopped"
         if self.is_idle and not self._has_more():
@@ -170,6 +178,10 @@ class StoredJob(Job):
             self._status, self._saved = status, time.monotonic()
             if status not in ("running", "paused"):
                 return True
+            if self._problem:
+                raise self._problem
+            if self._request == "pause":
+                self._last_paused = self._saved
             self._request = self.store.liveness.requested(self.id)
             if self._saved - self._room_checked > _ROOM_SECONDS:
                 self._room_checked = self._saved

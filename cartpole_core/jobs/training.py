@@ -1,5 +1,6 @@
 """Starting, pausing and stopping experiments."""
 
+import math
 import time
 from bisect import bisect
 from collections import deque
@@ -12,8 +13,8 @@ from cartpole_core.experiments.judging import CHECKPOINT_STEPS
 from cartpole_core.experiments.kinds import Experiment, Trained
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import LIVE, RunResult, Status, Update
-from cartpole_core.experiments.run import Run
 from cartpole_core.experiments.versions import current_versions
+from cartpole_core.jobs.placed_run import PlacedRun
 from cartpole_core.jobs.pool import Pool, shared_pool
 from cartpole_core.jobs.setups import default_name
 from cartpole_core.jobs.stored_job import Slot, StoredJob
@@ -54,26 +55,28 @@ class Training(StoredJob):
             return None
         seed = self._waiting.popleft()
         recipe = replace(self._recipe, budget=self._budgets.get(seed, self._recipe.budget))
-        return Slot(Run(recipe, seed, agent=self._agent), seed)
+        return Slot(PlacedRun(recipe, seed, self._agent), seed)
 
     def _has_more(self) -> bool:
         return bool(self._waiting)
 
-    def _must_rest(self, slot: Slot) -> bool:
-        run = slot.run
-        assert isinstance(run, Run)
-        count = len(run.checkpoints)
-        if self._paced.get(run.seed, count) == count:
-            return False
-        self._paced[run.seed] = count
-        if not self.watch:
-            return False
-        slot.wake_at = time.monotonic() + watching_pause(count)
-        return True
+    def _is_paced(self, slot: Slot) -> bool:
+        return self.watch and slot.key in self._paced
 
-    def release(self, slot: Slot, update: Update) -> None:
-        super().release(slot, update)
-        self._all_failed &= not slot.run.is_over or update.result.status == "failed"
+    def _most_checkpoints(self, slot: Slot) -> float:
+        """One for each pause that has gone by, so that a busy pool does not slow the pace twice over."""
+        if not self._is_paced(slot):
+            return math.inf
+        late = time.monotonic() - max(slot.wake_at, self._last_paused) if slot.wake_at else 0
+        return 1 + late // watching_pause(self._paced[slot.key])
+
+    def _after_turn(self, slot: Slot, update: Update) -> None:
+        if slot.run.is_over and update.result.status != "failed":
+            self._all_failed = False
+        if slot.key in self._paced and update.checkpoints:
+            self._paced[slot.key] = len(update.checkpoints) + (0 if update.replaces else self._paced[slot.key])
+            if self._is_paced(slot):
+                slot.wake_at = time.monotonic() + watching_pause(self._paced[slot.key])
 
     def _write(self, updates: dict[int, Update]) -> None:
         self.store.runs.write(self.id, updates.values())

@@ -9,18 +9,17 @@ import sys
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 import numpy as np
 
 from cartpole_core.agents.registry import BUILT_IN, DEFAULT_AGENT, get_agent
+from cartpole_core.cores import CORES
 from cartpole_core.experiments.run import run_to_end
-from cartpole_core.jobs.pool import CORES
 from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.kernels import cache
 from cartpole_core.policies.forms import from_bytes
 from cartpole_core.policies.scores import scores
-from cartpole_core.program import collect_garbage_seldom
+from cartpole_core.program import collect_garbage_seldom, start_module
 
 _ENOUGH_STEPS = 1_500  # for every agent to have made an update
 _MOST_HELPERS = 3  # Each takes about 300 MB.
@@ -35,9 +34,8 @@ def compile_agent(key: str) -> None:
         scores(from_bytes(next(filter(None, update.policies.values()))), np.zeros((1, 4)))
 
 
-def _start_helper(keys: Sequence[str]) -> subprocess.Popen[bytes]:
-    command, root = [sys.executable, "-m", __name__, *keys], Path(__file__).parents[2]
-    return subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+def start_helper(keys: Sequence[str]) -> subprocess.Popen[bytes]:
+    return start_module(__name__, *keys, stderr=subprocess.DEVNULL)
 
 
 def _help(keys: Iterable[str]) -> None:
@@ -54,7 +52,7 @@ def _compile_the_rest(others: Sequence[str]) -> None:
     mark = cache.FOLDER / "filled"
     count = min(CORES - 1, _MOST_HELPERS) if os.access(cache.FOLDER, os.W_OK) and not mark.exists() else 0
     with ExitStack() as stack:
-        helpers = [stack.enter_context(_start_helper(others[first::count])) for first in range(count)]
+        helpers = [stack.enter_context(start_helper(others[first::count])) for first in range(count)]
         for place, key in enumerate(others):
             if helpers and (lines := helpers[place % count].stdout):
                 lines.readline()  # If the helper has failed, the agent is compiled here.

@@ -43,13 +43,15 @@ def scenery_of(task: Task) -> dict[str, Any]:
 
 @lru_cache(maxsize=1000)  # about 15 MB
 def _draw(scene: str) -> bytes:
+    from cartpole_core.jobs.side_processes import side_processes  # It loads Numba, which the server starts without.
+
     pairs = np.frombuffer(base64.urlsafe_b64decode(scene)).reshape(-1, 2)
     if not (2 <= len(pairs) <= FRAMES_A_SHEET + 1 and np.isfinite(pairs).all()):
         raise ValueError("not a scene")
     camera = Camera(*pairs[0].tolist())
     if not (camera.half_width > 0 and 0 < camera.pole_pixels <= HEIGHT * 0.7):
         raise ValueError("not a camera")
-    return sprite_sheet(camera, pairs[1:])
+    return side_processes.compute(sprite_sheet, camera, pairs[1:])
 
 
 def serve(request: Request) -> Response:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, Response
 
 if TYPE_CHECKING:
     from cartpole_core.analysis.policy_map import PolicyMap
@@ -22,10 +22,11 @@ def address_of(view: "PolicyMap") -> str:
 
 
 def serve(request: Request) -> Response:
-    from cartpole_core.charts.maps import MOST_SLICES, slice_picture
+    from cartpole_core.charts.maps import MOST_SLICES, slices_json
+    from cartpole_core.jobs.side_processes import side_processes
 
     view, steps = _maps.get(request.path_params["token"]), request.query_params.get("steps", "").split(",")
     are_steps = len(steps) <= MOST_SLICES and all(each.isdecimal() and len(each) < 9 for each in steps)
     if view is None or not are_steps or max(map(int, steps)) > view.episode.length:
         return PlainTextResponse("There is no such map.", 404)
-    return JSONResponse([slice_picture(view, int(each)) for each in steps])
+    return Response(side_processes.compute(slices_json, view, [*map(int, steps)]), media_type="application/json")

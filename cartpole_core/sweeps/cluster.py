@@ -6,7 +6,7 @@ from typing import Any
 from cartpole_core.errors import LabError
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import RunResult, Update
-from cartpole_core.experiments.run import run_to_end
+from cartpole_core.experiments.run import Turn, run_to_end
 from cartpole_core.experiments.versions import current_versions
 
 _CONNECT_SECONDS = 5
@@ -50,7 +50,6 @@ class Cluster:
                 f"No Dask scheduler answers at {address} ({error}). Start one with: dask scheduler"
             ) from error
         self.address, self._versions = address, current_versions(agent)
-        self.problem: LabError | None = None
         try:
             self.threads = self._check_workers(agent)
         except LabError:
@@ -91,26 +90,21 @@ class RemoteRun:
     def __init__(self, cluster: Cluster, recipe: Recipe, seed: int) -> None:
         self._cluster, self._recipe, self._seed = cluster, recipe, seed
         self._future: Any = None
-        self._update = Update(RunResult(seed, "running"))
         self.is_over = False
 
-    def advance(self, stop: bool = False) -> None:
+    def take_turn(self, turn: Turn) -> Update:
         try:
             if not self._cluster.is_connected:
                 raise ConnectionError("the scheduler has gone")
             self._future = self._future or self._cluster.submit(self._recipe, self._seed)
-            if self._future.done():
-                self._update, self.is_over = self._future.result(), True
+            update: Update = self._future.result() if self._future.done() else Update(RunResult(self._seed, "running"))
         except Exception as error:  # A fault of the cluster is not the run's result.
             reason = str(error) if isinstance(error, LabError) else f"The cluster failed ({error!r})."
-            self._cluster.problem = LabError(f"{reason} Finished runs are kept; resume the sweep to go on.")
-            self.is_over = True
-        self.is_over |= stop
+            raise LabError(f"{reason} Finished runs are kept; resume the sweep to go on.") from error
+        self.is_over = turn.stop or update.result.status != "running"
         if self.is_over:
             self.close()
-
-    def take_update(self) -> Update:
-        return self._update
+        return update
 
     def close(self) -> None:
         self._future = None  # Dask cancels a task that nobody refers to.

@@ -20,6 +20,7 @@ from cartpole_core.experiments.streams import fresh_seeds
 from cartpole_core.experiments.versions import current_versions
 from cartpole_core.jit import work_clock
 from cartpole_core.jobs.continuing import why_not_continued
+from cartpole_core.jobs.placed_run import PlacedRun
 from cartpole_core.jobs.pool import Pool, shared_pool
 from cartpole_core.jobs.setups import checked_again
 from cartpole_core.jobs.stored_job import Slot, StoredJob
@@ -79,7 +80,6 @@ class SweepJob(StoredJob):
         self._recipes: dict[int, Recipe] = {}  # by cell, until the next stage
         self._unsaved = 0
         self._is_planning = self._is_complete = self._has_failed = False
-        self._problem: Exception | None = None
 
     def _next_slot(self) -> Slot | None:
         if not self._waiting:
@@ -87,7 +87,7 @@ class SweepJob(StoredJob):
         cell, seed = key = self._waiting.popleft()
         if self._cluster:
             return Slot(RemoteRun(self._cluster, self._recipes[cell], seed), key)
-        return Slot(Run(self._recipes[cell], seed, keep_policies=False, agent=self._agent), key)
+        return Slot(PlacedRun(self._recipes[cell], seed, self._agent, keep_policies=False), key)
 
     def _has_more(self) -> bool:
         return not self._is_complete
@@ -95,10 +95,9 @@ class SweepJob(StoredJob):
     def _outcome(self) -> Status:
         return "failed" if self._has_failed else "finished"
 
-    def _must_rest(self, slot: Slot) -> bool:
+    def _after_turn(self, slot: Slot, update: Update) -> None:
         if self._cluster:
             slot.wake_at = time.monotonic() + _POLL_SECONDS
-        return self._cluster is not None
 
     def _is_ready_to_write(self, key: Key, update: Update) -> bool:
         return update.result.status in ("finished", "failed")
@@ -109,8 +108,6 @@ class SweepJob(StoredJob):
         self._unsaved -= len(updates)
 
     def _after_saving(self) -> None:
-        if problem := self._problem or (self._cluster and self._cluster.problem):
-            raise problem
         if not (self._is_planning or self._unsaved or self._is_complete):
             # On a thread of its own, or the sampler would hold up every other job's saving.
             self._is_planning = True
@@ -204,5 +201,5 @@ def _seconds_a_run(recipe_json: str) -> float:
         run.advance()
     run.close()
     spent = work_clock() - began
-    own = run.take_update().result.seconds
+    own = run.whole().result.seconds
     return spent if run.is_over else spent + own * (1 / recipe.share_spent(max(run.steps, 1), run.episodes) - 1)

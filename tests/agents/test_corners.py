@@ -49,7 +49,7 @@ def main():
             for chunk in range(MOST_CHUNKS + 1):
                 if not run.is_over:
                     run.advance(stop=chunk == MOST_CHUNKS)
-            error = run.take_update().result.error
+            error = run.whole().result.error
             assert error is None or error.startswith("It diverged"), (recipe, error)
         print(key)
 

@@ -1,5 +1,6 @@
 import threading
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from cartpole_core.analysis.stress import StressMap
 from cartpole_core.experiments.journal import MOST_POLICIES
 from cartpole_core.experiments.judging import validation_mark
 from cartpole_core.experiments.streams import TEST, TRAINING, VALIDATION, stream
-from cartpole_core.jobs import continuing, training
+from cartpole_core.jobs import continuing, stored_job, training
 from cartpole_core.jobs.pool import Pool
 from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.policies.forms import linear_rule
@@ -215,3 +216,27 @@ def test_only_what_is_in_the_bin_or_a_draft_can_be_erased():
     assert [each.id for each in lab.library()] == [drafts[0].id, kept.id]
     with pytest.raises(lab.LabError, match="no experiment"):
         lab.load(drafts[1].id)
+
+
+def test_a_watched_run_makes_up_for_a_busy_pool_but_not_for_a_pause(monkeypatch):
+    clock, pool = mock.Mock(monotonic=lambda: now), mock.Mock()
+    for module in (training, stored_job):
+        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(stored_job, "TURN_SECONDS", 60)
+    monkeypatch.setattr(training, "watching_pause", lambda _: 1)
+    now = 100.0
+    job = training.start(make_recipe("cem", steps=ENDLESS), [0], watch=True, pool=pool)
+
+    def checkpoints_of_a_turn():
+        job.release(slot := job.claim(now), update := job.work(slot))
+        return len(update.checkpoints)
+
+    assert checkpoints_of_a_turn() == 1
+    now += 4
+    assert checkpoints_of_a_turn() == 4
+    for request in ("pause", "run"):
+        open_store().liveness.request(job.id, request)
+        now += 30
+        job.keep_up(threading.Condition(), is_closing=False)
+    assert checkpoints_of_a_turn() == 1
+    job.end()

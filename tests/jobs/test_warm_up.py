@@ -22,7 +22,7 @@ def story(tmp_path, monkeypatch):
     monkeypatch.setattr(warm_up, "CORES", 3)
     monkeypatch.setattr(warm_up, "ready", set())
     monkeypatch.setattr(warm_up, "compile_agent", told.append)
-    monkeypatch.setattr(warm_up, "_start_helper", start_helper)
+    monkeypatch.setattr(warm_up, "start_helper", start_helper)
     return told
 
 
@@ -42,7 +42,7 @@ def test_a_later_start_needs_no_helper(story):
 
 
 def test_a_helper_names_each_agent_that_it_has_compiled():
-    with warm_up._start_helper(["rule", "cem"]) as helper:
+    with warm_up.start_helper(["rule", "cem"]) as helper:
         assert helper.stdout.read().split() == [b"rule", b"cem"]
 
 
@@ -63,7 +63,7 @@ def test_without_a_cache_to_fill_there_is_no_helper(story, tmp_path, monkeypatch
 
 
 def test_a_helper_that_cannot_start_leaves_no_page_waiting(story, monkeypatch):
-    monkeypatch.setattr(warm_up, "_start_helper", lambda _: subprocess.Popen(["no such program"]))
+    monkeypatch.setattr(warm_up, "start_helper", lambda _: subprocess.Popen(["no such program"]))
     with pytest.raises(FileNotFoundError):
         warm_up.warm_up()
     assert warm_up.is_ready("ppo")

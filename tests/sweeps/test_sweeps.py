@@ -18,13 +18,9 @@ from cartpole_core.sweeps.plan import make_plan
 from cartpole_core.sweeps.running import estimate_seconds, start_sweep
 from cartpole_core.sweeps.search import importances
 from tests.harness import ROOT, free_port, wait_until
+from tests.helpers import timeless
 
 GRID = {"learning_rate": [0.001, 0.003, 0.01, 0.03, 0.1]}
-
-
-def timeless(document):
-    cells = document["cells"] + document["confirmation"]
-    return [(cell["values"], [run | {"seconds": 0} for run in cell["runs"]]) for cell in cells]
 
 
 def test_a_grids_runs_are_the_runs_of_train(cli):

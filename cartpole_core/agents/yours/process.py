@@ -1,11 +1,8 @@
 """The lab's handle on the process of a user's agent: starting it, hearing from it and ending it."""
 
 import json
-import os
 import queue
 import re
-import subprocess
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -14,31 +11,11 @@ from typing import IO, Any
 
 from cartpole_core.agents.yours.wire import END, END_STUCK, ENDED
 from cartpole_core.errors import LabError
+from cartpole_core.program import PYTHON_MODULE, start_module
 
 STUCK_SECONDS = 60
 _PATIENCE_SECONDS = 0.005  # then other work gets a turn, and Stop is noticed
 _LONGEST_GAP_SECONDS = 1  # A longer gap between two looks is a pause, or a sleeping computer.
-
-
-def _start_keeper() -> subprocess.Popen[bytes]:
-    search_path = [str(Path(__file__).parents[__name__.count(".")]), os.environ.get("PYTHONPATH")]
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
-        "PYTHONHASHSEED": "0",  # A run must not depend on the order of a set.
-        "MPLBACKEND": "Agg",  # A script's plots must not wait for someone to close them.
-        "OMP_NUM_THREADS": "1",
-        **dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
-    }
-    python = [sys.executable, "-P", "-u", "-m"]
-    # In a session of its own (a group, on Windows), Ctrl-C reaches only us, and we end the agent in good order.
-    return subprocess.Popen(
-        [*python, f"{__package__}.keeper", *python, f"{__package__}.child"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=environment,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-    )
 
 
 def _forward(pipe: IO[bytes], lines: queue.SimpleQueue[bytes]) -> None:
@@ -58,7 +35,11 @@ def _line_in(path: Path, traceback: bytes) -> str:
 class AgentProcess:
     def __init__(self, path: Path, stuck_seconds: int | None = None) -> None:
         self.silent_seconds, self._stuck_seconds = 0.0, stuck_seconds
-        self._path, self._keeper, self._looked = path, _start_keeper(), monotonic()
+        self._path, self._keeper, self._looked = (
+            path,
+            start_module(f"{__package__}.keeper", *PYTHON_MODULE, f"{__package__}.child"),
+            monotonic(),
+        )
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=_forward, args=(self._keeper.stdout, self._lines), daemon=True).start()
 

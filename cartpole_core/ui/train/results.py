@@ -66,7 +66,8 @@ def _verdict_panel(experiment: Experiment, earlier: list[str]) -> None:
     layout.heading(headline(experiment), title, level=2, mark=f"From the earlier settings: {listed}" if earlier else "")
     if experiment.is_live:
         layout.cards(_speed_cards(experiment))
-        if is_compiling() and not any(run.steps for run in experiment.runs):
+        is_waiting = is_compiling() or not warm_up.is_ready(experiment.recipe.agent)  # in a side process, perhaps
+        if is_waiting and not any(run.steps for run in experiment.runs):
             layout.notice("Compiling this agent for your processor. It takes a few seconds, once.")
     elif any(run.test_mean is not None for run in experiment.runs):
         layout.cards(_verdict_cards(experiment))

@@ -1,0 +1,69 @@
+"""A run that is computed in a side process if there is one, and otherwise on the thread that has its turn."""
+
+import itertools
+import time
+from contextlib import suppress
+
+from cartpole_core.agents.contract import Agent
+from cartpole_core.cores import on_every_core
+from cartpole_core.errors import LabError
+from cartpole_core.experiments.recipes import Recipe
+from cartpole_core.experiments.records import LIVE, Update
+from cartpole_core.experiments.run import Run, Turn
+from cartpole_core.jit import work_clock
+from cartpole_core.jobs.side_processes import SideProcess, side_processes
+
+_SIDE_TURN_SECONDS = 0.02  # Between two turns the worker waits for the GIL, while a core stands idle.
+_numbers = itertools.count()
+_held: dict[int, Run] = {}  # in a side process
+
+
+class PlacedRun:
+    """It is placed at its first turn, and stays there. A user's agent has a process already."""
+
+    def __init__(self, recipe: Recipe, seed: int, agent: Agent, keep_policies: bool = True) -> None:
+        self.steps, self.is_over = 0, False
+        self._definition, self._agent = (recipe, seed, keep_policies), agent
+        self._number = next(_numbers)
+        self._here: Run | None = None
+        self._side: SideProcess | None = None
+
+    def take_turn(self, turn: Turn) -> Update:
+        is_new = not (self._here or self._side)
+        if is_new and not self._agent.is_yours:
+            self._side = side_processes.least_busy()
+        if self._side:
+            definition = self._definition if is_new else None
+            update = self._side.call(_take_turn, self._number, definition, turn._replace(seconds=_SIDE_TURN_SECONDS))
+        else:
+            self._here = self._here or Run(*self._definition, self._agent)
+            update = self._take_turn_here(self._here, turn)
+        self.steps, self.is_over = update.result.steps, update.result.status not in LIVE
+        return update
+
+    def _take_turn_here(self, run: Run, turn: Turn) -> Update:
+        idle_before = work_clock() - time.thread_time()
+        with on_every_core():
+            update = run.take_turn(turn)
+        if not self._agent.is_yours:
+            side_processes.note_loss(work_clock() - time.thread_time() - idle_before)
+        return update
+
+    def close(self) -> None:
+        if self._here:
+            self._here.close()
+        if self._side and not self.is_over:
+            with suppress(LabError):
+                self._side.call(_drop, self._number)
+
+
+def _take_turn(number: int, definition: tuple[Recipe, int, bool] | None, turn: Turn) -> Update:
+    run = Run(*definition) if definition else _held.pop(number)
+    update = run.take_turn(turn)
+    if not run.is_over:
+        _held[number] = run
+    return update
+
+
+def _drop(number: int) -> None:
+    _held.pop(number, None)

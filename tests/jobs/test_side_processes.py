@@ -1,0 +1,126 @@
+import os
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+import pytest
+
+import cartpole_core as lab
+from cartpole_core.agents.registry import BUILT_IN
+from cartpole_core.experiments.run import Run
+from cartpole_core.experiments.versions import current_versions
+from cartpole_core.jobs import placed_run, side_processes, training
+from cartpole_core.jobs.setups import make_recipe
+from tests.harness import ROOT, wait_until
+from tests.helpers import fingerprint, runs_held_aside, timeless, write_agent
+
+ENDLESS = 50_000_000
+
+
+@pytest.fixture
+def sides(monkeypatch):
+    """One, which has not been started."""
+    monkeypatch.setattr(side_processes, "CORES", 2)
+    monkeypatch.setattr(side_processes, "MOST_PROCESSES", 1)
+    monkeypatch.setattr(placed_run, "side_processes", made := side_processes.SideProcesses())
+    yield made
+    for each in made.started:
+        each.close()
+
+
+def started(sides):
+    sides.start()
+    return wait_until(sides.least_busy)
+
+
+def test_a_side_process_gives_the_same_runs_as_a_thread(sides, monkeypatch):
+    here = {agent: fingerprint(lab.train(agent, seeds=2, steps=4000)) for agent in BUILT_IN}
+    swept = lab.sweep("cem", grid={"population": [10, 20]}, seeds=2, steps=2000)
+    started(sides)
+    monkeypatch.delattr(Run, "advance")
+    assert {agent: fingerprint(lab.train(agent, seeds=2, steps=4000)) for agent in BUILT_IN} == here
+    assert fingerprint(lab.resume(lab.train("ppo", seeds=2, steps=2000), steps=4000)) == here["ppo"]
+    again = lab.sweep("cem", grid={"population": [10, 20]}, seeds=2, steps=2000)
+    assert timeless(again) == timeless(swept)
+
+
+def test_its_runs_are_stopped_and_tested_and_none_is_left_behind(sides):
+    side = started(sides)
+    for end in (lab.stop, lambda key: lab.delete(key, erase=True)):
+        job = lab.start("cem", seeds=3, steps=ENDLESS)
+        wait_until(lambda job=job: all(run.steps for run in lab.load(job.id).runs))
+        end(job.id)
+        assert job.wait(30)
+        wait_until(lambda: side.call(runs_held_aside) == 0)
+    assert all(run.status == "stopped" and run.test_mean for run in lab.library()[0].runs)
+
+
+def test_its_death_interrupts_the_experiment_and_loses_nothing(sides):
+    side, job = started(sides), training.start(make_recipe("cem", steps=20_000), range(2), watch=True)
+    wait_until(lambda: all(run.steps for run in lab.load(job.id).runs))
+    side.process.kill()
+    with pytest.raises(lab.LabError, match="Resume it"):
+        job.wait()
+    assert [run.status for run in lab.load(job.id).runs] == ["interrupted"] * 2
+    assert fingerprint(lab.resume(job.id)) == fingerprint(lab.train("cem", steps=20_000, seeds=2))
+
+
+def test_a_pure_function_is_computed_here_when_it_cannot_be_there(sides):
+    assert sides.compute(os.getpid) == os.getpid()
+    side = started(sides)
+    assert sides.compute(os.getpid) == side.process.pid
+    side.process.kill()
+    side.process.wait()
+    assert sides.compute(os.getpid) == os.getpid()
+
+
+def test_one_with_other_code_is_not_used(sides, monkeypatch):
+    monkeypatch.setitem(BUILT_IN, "cem", replace(BUILT_IN["cem"], your_source=b"as it was when we started"))
+    sides.start()
+    wait_until(lambda: sides.started and sides.started[0].process.poll() is not None)
+    assert sides.least_busy() is None
+
+
+def test_an_agents_version_is_of_the_code_that_runs_and_not_of_a_later_edit(monkeypatch):
+    before = current_versions("cem")
+    monkeypatch.setattr(Path, "read_bytes", lambda _: b"edited")
+    assert current_versions("cem") == before
+
+
+def test_they_start_once_a_thread_has_waited_long_enough_but_not_for_a_users_agent(sides, monkeypatch, home):
+    monkeypatch.setattr(side_processes, "START_SECONDS", 0.2)
+    monkeypatch.setattr(sides, "start", (asked := threading.Event()).set)
+    write_agent(home, "import time; time.sleep(0.5)", "yield linear([0, 0, 1, 0])")
+    lab.train("mine", seeds=1, steps=100)
+    assert not asked.is_set()
+    advance = Run.advance
+    monkeypatch.setattr(Run, "advance", lambda run, stop: (time.sleep(0.15), advance(run, stop)))
+    lab.train("cem", seeds=1, steps=300)
+    assert asked.is_set()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_leaves_them_alone_and_they_end_with_a_killed_lab():
+    script = f"""
+import os, sys, time
+import {side_processes.__name__} as module
+module.CORES, module.MOST_PROCESSES, sides = 2, 1, module.side_processes
+sides.start()
+while not sides.least_busy():
+    time.sleep(0.02)
+print(sides.compute(os.getpid), flush=True)
+if not os.fork():
+    os._exit(sides.compute(os.getpid) != os.getpid())
+print(os.wait()[1], flush=True)
+sys.stdin.read()
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT, **pipes) as process:
+        side = psutil.Process(int(process.stdout.readline()))
+        assert int(process.stdout.readline()) == 0
+        process.kill()
+    wait_until(lambda: not side.is_running() or side.status() == psutil.STATUS_ZOMBIE)
