@@ -28,8 +28,6 @@ def _decorator(**options: Any) -> Callable[[Function], Function]:
 kernel = _decorator()
 # Inlined into its callers: the body of a loop that must vectorise, or a helper of a few lines.
 small_kernel = _decorator(forceinline=True)
-# np.dot compiles only with reference counts on.
-blas_kernel = _decorator(_nrt=True)
 
 
 @_decorator(fastmath={"contract"}, forceinline=True)

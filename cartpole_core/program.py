@@ -1,18 +1,21 @@
 """The lab as a program: the command that runs it, which depends on how it was installed, and its process."""
 
+import atexit
 import gc
 import os
 import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from cartpole_core.cores import on_every_core
 
 NAME = "cartpole-lab"
 PYTHON_MODULE = (sys.executable, "-P", "-u", "-m")
+Result = TypeVar("Result")
 
 
 def program() -> str:
@@ -56,3 +59,16 @@ def start_module(module: str, *arguments: str, stderr: int | None = None) -> sub
 def collect_garbage_seldom() -> None:
     """For a process of our own. At Python's pace, collecting takes a tenth of starting up and of compiling."""
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # or it takes Numba's objects apart, one by one
+
+
+def on_a_roomy_stack(function: Callable[..., Result], *arguments: object) -> Result:
+    """For deep recursion. CPython maps 16 kB for frames at a time, and unmaps them as soon as they are empty.
+
+    Calls that go to and fro across such an edge took a seventh of compiling. One huge frame is given twice its size,
+    and all that it calls fits in the rest.
+    """
+    return function(*arguments)
+
+
+on_a_roomy_stack.__code__ = on_a_roomy_stack.__code__.replace(co_stacksize=2**16)

@@ -16,6 +16,10 @@ from numba.core.types.misc import unliteral
 
 from cartpole_core.kernels.cache import KernelCache
 from cartpole_core.kernels.primitives import BORROWED_GENERATOR
+from cartpole_core.program import on_a_roomy_stack
+
+# They look for closures and whole-array expressions, which a kernel that allocates nothing has none of.
+_IDLE_PASSES = ("InlineClosureLikes", "NopythonRewrites")
 
 
 class _WholeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -27,6 +31,22 @@ class _WholeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         passes.add_sroa_pass()
         passes.add_jump_threading_pass()  # Combining instructions here too would stop `range` loops vectorising.
         passes.run(module, self._codegen._pass_builder())
+
+    _linking_libraries: list[Any]
+
+    def finalize(self) -> None:
+        """Links all that it calls, however deep. Callers come first, since only what is called is taken in."""
+        order: dict[Any, None] = {}
+
+        def visit(library: Any) -> None:
+            if library not in order:
+                for called in library._linking_libraries if isinstance(library, _WholeLibrary) else ():
+                    visit(called)
+                order[library] = None
+
+        visit(self)
+        self._linking_libraries = [*reversed(order)][1:]
+        super().finalize()
 
     def _optimize_final_module(self) -> None:
         """One run of the optimiser, where Numba makes two. Level 3 takes longer, and its code is no quicker."""
@@ -45,10 +65,7 @@ class _PartLibrary(_WholeLibrary):
                 function.attributes.add("noinline")
         super().add_ir_module(module)
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
 
@@ -70,6 +87,12 @@ def _pipeline(library_class: type) -> type:
             self.state.flags = _Flags(self.state.flags)
             self.state.flags.no_compile = self.state.flags.no_cpython_wrapper = library_class is _PartLibrary
             return super().compile_extra(function)
+
+        def define_pipelines(self) -> list[Any]:
+            [manager] = super().define_pipelines()
+            manager.passes = [each for each in manager.passes if each[0].__name__ not in _IDLE_PASSES]
+            manager.finalize()
+            return [manager]
 
     return Pipeline
 
@@ -97,6 +120,9 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         super().__init__(function, targetoptions=options, pipeline_class=_pipeline(_WholeLibrary))
         self._cache = KernelCache(function)  # where `cache=True` would put Numba's own
         self._part = _Part(function, options)
+
+    def compile(self, signature: Any) -> Any:
+        return on_a_roomy_stack(super().compile, signature)
 
     def typeof_pyval(self, value: Any) -> Any:
         return BORROWED_GENERATOR if isinstance(value, np.random.Generator) else super().typeof_pyval(value)

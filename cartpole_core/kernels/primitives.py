@@ -1,11 +1,13 @@
-"""Two things that kernels need often, and that Numba's own forms do slowly: a view, and NumPy's random generator."""
+"""What kernels need often, and Numba's own forms run or compile slowly: a view, products, and NumPy's generator."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, register_model, unbox
+from numba.np import linalg
 from numba.np.arrayobj import populate_array
 from numba.np.random.generator_core import NumPyRandomGeneratorTypeModel
 
@@ -26,6 +28,30 @@ def as_matrix(_: Any, array: Any, start: Any, rows: Any, columns: Any) -> Any:
         return made._getvalue()
 
     return matrix(array, types.intp, types.intp, types.intp), build
+
+
+def _unchecked(lower: Callable[..., Any]) -> Callable[..., Any]:
+    """One of Numba's calls into BLAS, less its checks of shapes, which it compiles as functions of their own."""
+
+    def build(context: Any, *rest: Any) -> Any:
+        linalg.ensure_blas()
+        return lower(
+            context if context.enable_boundscheck else context.subtarget(compile_internal=lambda *_: None), *rest
+        )
+
+    return build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def matrix_product(_: Any, left: Any, right: Any, out: Any) -> Any:
+    """In a kernel: `np.dot(left, right, out)`."""
+    return out(left, right, out), _unchecked(linalg.dot_3_mm)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def dot_product(_: Any, left: Any, right: Any) -> Any:
+    """In a kernel: `np.dot(left, right)`, of vectors."""
+    return left.dtype(left, right), _unchecked(linalg.dot_2_vv)
 
 
 class _BorrowedGenerator(types.NumPyRandomGeneratorType):  # type: ignore[misc]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_core.jit import blas_kernel, kernel, small_kernel
+from cartpole_core.jit import kernel, small_kernel
+from cartpole_core.kernels.primitives import dot_product
 from cartpole_core.nn.backward import Backprop, make_backprop
 from cartpole_core.nn.forward import Net
 
@@ -34,9 +35,9 @@ def make_trainable(net: Net, adam_epsilon: float = 1e-8, has_biases: bool = True
     return Trainable(net, make_backprop(net, has_biases), Adam(mean, mean_square, np.zeros(1), adam_epsilon))
 
 
-@blas_kernel
+@kernel
 def squared_norm(gradient: np.ndarray) -> float:
-    return np.float64(np.dot(gradient, gradient))
+    return np.float64(dot_product(gradient, gradient))
 
 
 @small_kernel

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartpole_core.jit import blas_kernel, kernel, multiply_add, small_kernel
-from cartpole_core.kernels.primitives import as_matrix
+from cartpole_core.jit import kernel, multiply_add, small_kernel
+from cartpole_core.kernels.primitives import as_matrix, matrix_product
 from cartpole_core.world.physics import sine_and_cosine
 
 # OpenBLAS has a path for small products that copies nothing. At width 64 it takes 128 rows in
@@ -71,10 +71,10 @@ def _tanh(x: Any) -> Any:
     return x * above / below
 
 
-@blas_kernel
+@kernel
 def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """Its own kernel, so that BLAS's wrappers compile once and not at each use."""
-    np.dot(left, right, out)
+    matrix_product(left, right, out)
 
 
 @small_kernel

@@ -1,5 +1,6 @@
 """The store is the truth: jobs write to it, and pages and commands read it. All SQL is in this folder."""
 
+import atexit
 import threading
 from pathlib import Path
 
@@ -34,3 +35,10 @@ def open_store() -> Store:
         if folder not in _stores:
             _stores[folder] = Store(folder)
         return _stores[folder]
+
+
+@atexit.register
+def _close_stores() -> None:
+    """The last connection to close folds SQLite's log into the file, which can then be copied alone."""
+    for store in _stores.values():
+        store.database.close()
