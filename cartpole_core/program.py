@@ -56,9 +56,9 @@ def start_module(module: str, *arguments: str, stderr: int | None = None) -> sub
         )
 
 
-def collect_garbage_seldom() -> None:
+def collect_garbage_seldom(new_objects: int = 1_000_000) -> None:
     """For a process of our own. At Python's pace, collecting takes a tenth of starting up and of compiling."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(new_objects)
     atexit.register(gc.freeze)  # or it takes Numba's objects apart, one by one
 
 

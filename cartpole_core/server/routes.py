@@ -50,6 +50,7 @@ def _get_ready() -> None:
         import_module(module)
     gc.collect()
     gc.freeze()  # What is loaded now stays, and walking through it would stop every page for a moment.
+    collect_garbage_seldom(50_000)  # Pages leave much, and each collection must be short.
 
 
 @asynccontextmanager
