@@ -162,7 +162,8 @@ async def lesson(server, students, seconds):
     answers, trained, memory, until = [], [], [], time.monotonic() + seconds
     everyone = asyncio.gather(*(student(server.url, number, until, answers, trained) for number in range(students)))
     while not everyone.done():
-        memory.append(psutil.Process(server.pid).memory_info().rss / 1e6)
+        process = psutil.Process(server.pid)
+        memory.append(sum(each.memory_info().rss for each in (process, *process.children())) / 1e6)
         await asyncio.wait([everyone], timeout=seconds / 10)
     await everyone
     return answers, trained, memory

@@ -2,6 +2,7 @@
 
 import time
 
+from cartpole_core.server.routes import FIRST_CLICKS_SECONDS
 from tests.harness import go_to
 
 CURVE = "[...document.querySelectorAll('.js-plotly-plot')].some(g => g.data?.length > 1)"
@@ -43,4 +44,4 @@ def switch_seconds(page, url, title, condition):
 
 def warmed(page, server):
     visit(page, server.url, f"{says('Press Train')} && !{says('Compiling')}")
-    time.sleep(4)  # The slow imports follow the kernels.
+    time.sleep(FIRST_CLICKS_SECONDS + 2)  # The slow imports follow the kernels.

@@ -1,11 +1,13 @@
 """Workers, seeds, steps and sweeps as they grow. Usage: python -m benchmarks.scaling"""
 
+import math
 import os
 import subprocess
 import time
 from functools import partial
 
 import cartpole_core as lab
+from cartpole_core.jobs import side_processes
 from cartpole_core.jobs.pool import shared_pool
 from cartpole_core.jobs.setups import make_recipe
 from cartpole_core.store import open_store
@@ -18,14 +20,31 @@ DISCOUNTS = [0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 1]
 
 
 def workers():
-    rows = []
+    """The best of three. One worker is always a thread, which is its quickest form."""
+    rows, side_processes.START_SECONDS, sides = [], math.inf, side_processes.side_processes
+    sides.start()
+    wait_until(lambda: len(sides.started) > 1 and all(each.is_usable for each in sides.started))
+    started = sides.started
+
+    def seconds(agent, seeds, workers, is_aside):
+        sides.started = started if is_aside else []
+        return wall_seconds(partial(lab.train, agent, seeds=seeds, workers=workers))
+
     for agent, seeds in (("ppo", 60), ("dqn", 20), ("reinforce", 60), ("q-table", 200), ("hill-climb", 600)):
         lab.train(agent, seeds=1)
-        one, two = (
-            min(wall_seconds(partial(lab.train, agent, seeds=seeds, workers=n)) for _ in range(2)) for n in (1, 2)
-        )
-        rows.append([f"{agent}, {seeds} seeds", f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}×"])
-    print_table(["work", "1 worker", "2 workers", "ratio"], rows)
+        tries = [[seconds(agent, seeds, *way) for way in ((1, False), (2, False), (2, True))] for _ in range(3)]
+        one, *two = map(min, zip(*tries, strict=True))
+        rows.append([f"{agent}, {seeds} seeds", f"{one:.2f} s", *(f"{each:.2f} s ({one / each:.2f}×)" for each in two)])
+    print_table(["work", "1 worker", "2, as threads", "2, with side processes"], rows)
+
+
+def commands():
+    """With the side processes' start, and the time that is lost before it."""
+    rows = []
+    for arguments in ("q-table --seeds 200", "q-table --seeds 1000", "hill-climb --seeds 1000 --steps 500000"):
+        one, two = (cost("train", *arguments.split(), "--workers", workers)[0] for workers in (1, 2))
+        rows.append([f"train {arguments}", one, two])
+    print_table(["command", "1 worker", "2 workers"], rows)
 
 
 def cost(*arguments):
@@ -91,5 +110,6 @@ def sweep():
 if __name__ == "__main__":
     with temporary_home():
         sizes()  # first, since a child's peak memory starts out as its parent's
-        workers()
+        commands()
         sweep()
+        workers()

@@ -75,17 +75,21 @@ class Result(Experiment):
         table = markup.table(header, [[self.id, *map(as_text, figures, (1, 1, 0))]]) * isinstance(self, Trained)
         return title + table + "".join(markup.tag("p", each) for each in summary_of(self))
 
-    def _history(self) -> History:
+    def _require_episodes(self) -> None:
         if isinstance(self, Sweep):
             raise LabError("A sweep keeps no episodes. Its figures are in what lab.sweep returned, or in its CSV.")
+
+    def _history(self) -> History:
+        self._require_episodes()
         return open_store().experiments.history(self.id)
 
     def frame(self) -> "pd.DataFrame":
         """A row for each stored training episode: seed, episode (from 1), step, return and score."""
         import pandas as pd
 
+        self._require_episodes()
         frames = []
-        for run in self._history().experiment.runs:
+        for run in open_store().experiments.get(self.id).runs:
             episodes = open_store().runs.episodes(self.id, run.seed)
             where = {"episode": 1 + np.arange(len(episodes)) * run.episode_stride, "step": episodes["step"]}
             if not has_steps(self):

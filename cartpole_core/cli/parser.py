@@ -159,7 +159,7 @@ def make_parser() -> argparse.ArgumentParser:
         **_repeated(_list, "NAME=V1,V2,...", "an agent's setting, physics or a reward's weight, and its values"),
     )
     add("--trials", metavar="N", help="search with this many trials, in place of a grid")
-    add("--over", **_repeated(_range, "NAME[=LOW,HIGH]", "a setting to search (default: those in view on Train)"))
+    add("--over", **_repeated(_range, "NAME[=LOW,HIGH]", "a setting to search (default: the agent's main ones)"))
     add("--objective", default="area", help="area (default), pass-share, steps-to-pass or best-score")
     _scheduler_option(sweep, default=argparse.SUPPRESS)
 

@@ -32,20 +32,24 @@ class _WholeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         passes.add_jump_threading_pass()  # Combining instructions here too would stop `range` loops vectorising.
         passes.run(module, self._codegen._pass_builder())
 
-    _linking_libraries: list[Any]
+    def _link_callees(self, module: Any) -> Any:
+        """All that it calls, however deep, and each once. Callers come first, since only what is called is taken in."""
+        modules: dict[Any, Any] = {}
+
+        def visit(callees: list[Any]) -> None:
+            for library in callees:
+                if library not in modules:
+                    visit(library._linking_libraries if isinstance(library, _PartLibrary) else [])
+                    modules[library] = codegen.JITCodeLibrary._get_module_for_linking(library)
+
+        visit(self._linking_libraries)
+        for each in reversed(modules.values()):
+            module.link_in(each, preserve=True)
+        return module
 
     def finalize(self) -> None:
-        """Links all that it calls, however deep. Callers come first, since only what is called is taken in."""
-        order: dict[Any, None] = {}
-
-        def visit(library: Any) -> None:
-            if library not in order:
-                for called in library._linking_libraries if isinstance(library, _WholeLibrary) else ():
-                    visit(called)
-                order[library] = None
-
-        visit(self)
-        self._linking_libraries = [*reversed(order)][1:]
+        self._link_callees(self._final_module)
+        self._linking_libraries.clear()
         super().finalize()
 
     def _optimize_final_module(self) -> None:
@@ -67,6 +71,10 @@ class _PartLibrary(_WholeLibrary):
 
     def finalize(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """For a caller that is no kernel."""
+        return self._link_callees(super()._get_module_for_linking().clone())
 
 
 class _Flags(compiler.Flags):  # type: ignore[misc]

@@ -1,6 +1,7 @@
 """What kernels need often, and Numba's own forms run or compile slowly: a view, products, and NumPy's generator."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -12,22 +13,30 @@ from numba.np.arrayobj import populate_array
 from numba.np.random.generator_core import NumPyRandomGeneratorTypeModel
 
 
+def _view(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array, start, *shape = arguments
+    given, made = (
+        context.make_helper(builder, signature.args[0], array),
+        context.make_helper(builder, signature.return_type),
+    )
+    if context.enable_boundscheck:
+        end = builder.add(start, reduce(builder.mul, shape))
+        cgutils.do_boundscheck(context, builder, end, builder.add(given.nitems, end.type(1)))
+    strides = [*(builder.mul(columns, given.itemsize) for columns in shape[1:]), given.itemsize]
+    populate_array(made, builder.gep(given.data, [start]), shape, strides, given.itemsize, meminfo=None)
+    return made._getvalue()
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def as_vector(_: Any, array: Any, start: Any, length: Any) -> Any:
+    """In a kernel: `array.ravel()[start:][:length]`, without its calls into C."""
+    return array.copy(ndim=1)(array, types.intp, types.intp), _view
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def as_matrix(_: Any, array: Any, start: Any, rows: Any, columns: Any) -> Any:
-    """In a kernel: `array.ravel()[start:][: rows * columns].reshape(rows, columns)`, without its calls into C."""
-    matrix = array.copy(ndim=2)
-
-    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        given, made = context.make_helper(builder, array, arguments[0]), context.make_helper(builder, matrix)
-        (start, rows, columns), size = arguments[1:], given.itemsize
-        if context.enable_boundscheck:
-            end = builder.add(start, builder.mul(rows, columns))
-            cgutils.do_boundscheck(context, builder, end, builder.add(given.nitems, end.type(1)))
-        strides = [builder.mul(columns, size), size]
-        populate_array(made, builder.gep(given.data, [start]), [rows, columns], strides, size, meminfo=None)
-        return made._getvalue()
-
-    return matrix(array, types.intp, types.intp, types.intp), build
+    """`as_vector(array, start, rows * columns).reshape(rows, columns)`."""
+    return array.copy(ndim=2)(array, types.intp, types.intp, types.intp), _view
 
 
 def _unchecked(lower: Callable[..., Any]) -> Callable[..., Any]:

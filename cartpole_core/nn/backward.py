@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_core.jit import kernel
-from cartpole_core.kernels.primitives import as_matrix
+from cartpole_core.kernels.primitives import as_matrix, as_vector
 from cartpole_core.nn.forward import Net, aligned_zeros, multiply, room_for, rows_at_once
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
@@ -49,11 +49,11 @@ def _times_slope(deltas: np.ndarray, activations: np.ndarray, is_tanh: bool) -> 
 @kernel
 def backward(net: Net, backprop: Backprop, count: int) -> None:
     """After `forward` on `count` rows: carries `output_gradient` back, adding to `gradient`."""
-    later = as_matrix(backprop.output_gradient, 0, 1, backprop.output_gradient.size)[0]
+    later = as_vector(backprop.output_gradient, 0, backprop.output_gradient.size)
     for layer in range(len(net.sizes) - 2, -1, -1):
         inputs, outputs = net.sizes[layer], net.sizes[layer + 1]
         weights = as_matrix(net.parameters, net.offsets[layer], inputs, outputs)
-        gradient = as_matrix(backprop.gradient, net.offsets[layer], 1, (inputs + backprop.has_biases) * outputs)[0]
+        gradient = as_vector(backprop.gradient, net.offsets[layer], (inputs + backprop.has_biases) * outputs)
         earlier, transposed = backprop.deltas[layer % 2], as_matrix(backprop.transposed, 0, outputs, inputs)
         # BLAS is a third quicker on a transposed copy, which pays for itself only over many rows.
         is_copied = layer > 0 and 64 * count >= inputs * outputs
@@ -75,7 +75,5 @@ def backward(net: Net, backprop: Backprop, count: int) -> None:
                     multiply(delta, transposed, passed)
                 else:
                     multiply(delta, weights.T, passed)
-                _times_slope(
-                    as_matrix(passed, 0, 1, passed.size)[0], as_matrix(before, 0, 1, before.size)[0], net.is_tanh
-                )
+                _times_slope(as_vector(passed, 0, passed.size), as_vector(before, 0, before.size), net.is_tanh)
         later = earlier

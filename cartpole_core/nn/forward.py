@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cartpole_core.jit import kernel, multiply_add, small_kernel
-from cartpole_core.kernels.primitives import as_matrix, matrix_product
+from cartpole_core.kernels.primitives import as_matrix, as_vector, matrix_product
 from cartpole_core.world.physics import sine_and_cosine
 
 # OpenBLAS has a path for small products that copies nothing. At width 64 it takes 128 rows in
@@ -104,7 +104,7 @@ def propagate(net: Net, count: int) -> None:
     for layer in range(last + 1):
         inputs, outputs = net.sizes[layer], net.sizes[layer + 1]
         weights = as_matrix(net.parameters, net.offsets[layer], inputs, outputs)
-        biases = as_matrix(net.parameters, net.offsets[layer] + weights.size, 1, outputs)[0]
+        biases = as_vector(net.parameters, net.offsets[layer] + weights.size, outputs)
         together = max(min(_LONG_LOOP // outputs, count // 8), 1)
         for row in range(together):
             for unit in range(outputs):
@@ -115,7 +115,7 @@ def propagate(net: Net, count: int) -> None:
             before = as_matrix(net.activations, layer * room + start * inputs, end - start, inputs)
             multiply(before, weights, as_matrix(results, first + start * outputs, end - start, outputs))
             for row in range(start, end, together):
-                values = as_matrix(results, first + row * outputs, 1, min(together, end - row) * outputs)[0]
+                values = as_vector(results, first + row * outputs, min(together, end - row) * outputs)
                 _add_and_bend(values, net.biases, layer == last, net.is_tanh)
 
 

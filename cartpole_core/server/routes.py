@@ -21,7 +21,7 @@ from cartpole_core.server.launch import announce, base_path
 PLOTLY_PATH = "lab/plotly.min.js"
 # Loaded ahead of time, so that the first visit to another page is as quick as the second.
 _SLOW_IMPORTS = ("pandas", "pyarrow", "scipy.stats", "cartpole_core.sweeps.search")
-_FIRST_CLICKS_SECONDS = 2  # Those imports would slow the first screen and the first Train.
+FIRST_CLICKS_SECONDS = 2  # Those imports would slow the first screen and the first Train.
 
 
 def _plotly(_: Request) -> Response:
@@ -45,7 +45,7 @@ def _get_ready() -> None:
 
     shared_pool().give_way_to_pages()
     warm_up()
-    time.sleep(_FIRST_CLICKS_SECONDS)
+    time.sleep(FIRST_CLICKS_SECONDS)
     for module in _SLOW_IMPORTS:
         import_module(module)
     gc.collect()

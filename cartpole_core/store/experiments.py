@@ -27,7 +27,7 @@ class Experiments:
         self._database, self._runs, self._liveness = database, runs, liveness
 
     def get(self, experiment_id: str) -> Experiment:
-        self._liveness.mark_interrupted()
+        self._liveness.mark_interrupted(checked_text(experiment_id, "id"))
         return self._get(experiment_id)
 
     def revision(self, experiment_id: str) -> int | None:
@@ -51,8 +51,7 @@ class Experiments:
 
     def history(self, experiment_id: str) -> History:
         """Of a great many episodes it reads only every nth, which is plenty for a curve."""
-        if not self._liveness.is_ours(experiment_id):
-            self._liveness.mark_interrupted()
+        self._liveness.mark_interrupted(experiment_id)
         with self._database.reading():
             experiment = self._get(experiment_id)
             stored = sum(run.episodes / run.episode_stride for run in experiment.runs)

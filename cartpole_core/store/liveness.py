@@ -79,8 +79,10 @@ class Liveness:
     def release(self, experiment_id: str) -> None:
         self._claims.pop(experiment_id).release()
 
-    def mark_interrupted(self) -> None:
-        """An experiment that reads as running, with no process behind it, was killed."""
+    def mark_interrupted(self, about_to_read: str = "") -> None:
+        """An experiment that reads as running, with no process behind it, was killed. One of ours needs no look."""
+        if self.is_ours(about_to_read):
+            return
         with self._database.reading() as db:
             live = db.execute(f"SELECT id FROM experiments WHERE {IS_LIVE}").fetchall()
         for experiment_id in {row[0] for row in live} - set(self._claims):

@@ -9,6 +9,9 @@ from cartpole_core.jit import kernel, small_kernel
 from cartpole_core.kernels import cache
 from cartpole_core.kernels.compiler import Kernel
 from cartpole_core.kernels.primitives import as_matrix
+from cartpole_core.nn.adam import squared_norm
+from cartpole_core.nn.forward import multiply
+from cartpole_core.program import on_a_roomy_stack
 from cartpole_core.world.physics import sine_and_cosine
 
 
@@ -65,3 +68,31 @@ def test_a_matrix_is_a_view_whose_bounds_can_be_checked():
     assert array.ravel().tolist() == [0] * 7 + [7]
     with pytest.raises(IndexError):
         checked(array, 3)
+
+
+@pytest.mark.parametrize(("rows", "inner", "columns"), [(5, 3, 4), (1, 3, 4), (5, 3, 1), (1, 3, 1)])
+def test_products_are_numpys_whatever_the_shapes_and_their_order_in_memory(rows, inner, columns):
+    rng = np.random.default_rng(0)
+    left, right = rng.random((rows, inner), np.float32), rng.random((inner, columns), np.float32)
+    for pair in ((left, right), (np.asfortranarray(left), right), (left, np.asfortranarray(right))):
+        multiply(*pair, out := np.zeros((rows, columns), np.float32))
+        assert out == pytest.approx(left @ right)
+    assert squared_norm(left[0]) == pytest.approx(left[0] @ left[0])
+
+
+def test_a_products_shapes_are_checked_with_the_bounds():
+    checked = Kernel(multiply.py_func, {"nopython": True, "boundscheck": True})
+    with pytest.raises(ValueError, match="incompatible"):
+        checked(*np.zeros((3, 2, 3), np.float32))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts page faults")
+def test_calls_at_any_depth_of_a_roomy_stack_map_no_memory():
+    import resource
+
+    def descend(depth):
+        return sum(descend(0) for _ in range(200)) + descend(depth - 1) if depth else 0
+
+    before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+    on_a_roomy_stack(descend, 600)
+    assert resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before < 200

@@ -154,3 +154,8 @@ def test_a_store_that_cannot_be_read_is_never_overwritten(cli, home, damage):
     for command in (["list"], ["train", "random"]):
         assert ("newer CartPole Lab" if damage == "newer" else "is damaged") in cli.refusal(*command)
     assert path.read_bytes() == before
+
+
+def test_a_command_leaves_all_its_work_in_the_one_file(home):
+    run_command("train", "cem", "--seeds", 2, "--steps", 500, check=True)
+    assert [each.name for each in home.glob("lab.sqlite*")] == ["lab.sqlite"]
