@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -33,16 +33,11 @@ def shell_line(words: Sequence[str]) -> str:
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
-def start_module(module: str, *arguments: str, stderr: int | None = None) -> subprocess.Popen[bytes]:
+def start_module(
+    module: str, *arguments: str, stderr: int | None = None, variables: Mapping[str, str] = {}
+) -> subprocess.Popen[bytes]:
     """Runs one of our modules in a process of its own, with pipes for its input and output."""
-    search_path = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
-        "PYTHONHASHSEED": "0",  # A run must not depend on the order of a set.
-        "MPLBACKEND": "Agg",  # A script's plots must not wait for someone to close them.
-        "OMP_NUM_THREADS": "1",
-        **dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
-    }
+    search_path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
     # In a session of its own (a group, on Windows), Ctrl-C reaches only us, and we end it in good order.
     with on_every_core():
         return subprocess.Popen(
@@ -50,7 +45,7 @@ def start_module(module: str, *arguments: str, stderr: int | None = None) -> sub
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stderr,
-            env=environment,
+            env={**os.environ, **variables, "PYTHONPATH": search_path},
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )

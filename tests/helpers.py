@@ -40,7 +40,7 @@ def runs_held(after=0):
             places[run] = next(next_place)
         return advance(run, stop) if stop or places[run] < after else time.sleep(0.001)
 
-    with mock.patch.object(Run, "advance", held):
+    with mock.patch.object(Run, "advance", held), mock.patch.object(placed_run.side_processes, "start"):
         yield
 
 

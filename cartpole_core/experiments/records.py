@@ -1,5 +1,6 @@
 """The plain records that a run makes: its result, its episodes and its checkpoints."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -71,3 +72,11 @@ class Update:
         self.episodes += later.episodes
         self.checkpoints += later.checkpoints
         self.policies |= later.policies
+
+
+class Turn(NamedTuple):
+    """A share of a worker's time. The clock changes no result, since a run is cut only between its chunks."""
+
+    seconds: float
+    stop: bool = False  # the run ends here
+    most_checkpoints: float = math.inf

@@ -12,7 +12,7 @@ from cartpole_core.errors import LabError
 from cartpole_core.experiments import judging
 from cartpole_core.experiments.journal import Journal
 from cartpole_core.experiments.recipes import Recipe
-from cartpole_core.experiments.records import LIVE, Checkpoint, RunResult, Status, Update
+from cartpole_core.experiments.records import LIVE, Checkpoint, RunResult, Status, Turn, Update
 from cartpole_core.experiments.streams import TEST, TRAINING, VALIDATION, stream
 from cartpole_core.jit import work_clock
 from cartpole_core.nn.blas import one_blas_thread
@@ -53,14 +53,6 @@ class _Moment(NamedTuple):
     episodes: int
     policy: Policy
     diagnostics: dict[str, float]
-
-
-class Turn(NamedTuple):
-    """It goes by the clock. That changes no result, since a run is cut only between its chunks."""
-
-    seconds: float
-    stop: bool = False  # the run ends here
-    most_checkpoints: float = math.inf
 
 
 class Run:

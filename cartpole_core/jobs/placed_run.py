@@ -8,8 +8,8 @@ from cartpole_core.agents.contract import Agent
 from cartpole_core.cores import on_every_core
 from cartpole_core.errors import LabError
 from cartpole_core.experiments.recipes import Recipe
-from cartpole_core.experiments.records import LIVE, Update
-from cartpole_core.experiments.run import Run, Turn
+from cartpole_core.experiments.records import LIVE, Turn, Update
+from cartpole_core.experiments.run import Run
 from cartpole_core.jit import work_clock
 from cartpole_core.jobs.side_processes import SideProcess, side_processes
 
@@ -29,19 +29,23 @@ class PlacedRun:
         self._side: SideProcess | None = None
 
     def take_turn(self, turn: Turn) -> Update:
-        is_new = not (self._here or self._side)
-        if is_new and not self._agent.is_yours:
-            self._side = side_processes.least_busy()
         if self._side:
-            definition = self._definition if is_new else None
-            update = self._side.call(_take_turn, self._number, definition, turn._replace(seconds=_SIDE_TURN_SECONDS))
+            update = self._side.call(_take_turn, self._number, None, turn)
         else:
-            self._here = self._here or Run(*self._definition, self._agent)
-            update = self._take_turn_here(self._here, turn)
+            update = (not self._here and self._begin_aside(turn)) or self._take_turn_here(turn)
         self.steps, self.is_over = update.result.steps, update.result.status not in LIVE
         return update
 
-    def _take_turn_here(self, run: Run, turn: Turn) -> Update:
+    def _begin_aside(self, turn: Turn) -> Update | None:
+        if not self._agent.is_yours and (side := side_processes.least_busy()):
+            with suppress(LabError):  # It may have died while it was idle.
+                update = side.call(_take_turn, self._number, self._definition, turn)
+                self._side = side
+                return update
+        return None
+
+    def _take_turn_here(self, turn: Turn) -> Update:
+        run = self._here = self._here or Run(*self._definition, self._agent)
         idle_before = work_clock() - time.thread_time()
         with on_every_core():
             update = run.take_turn(turn)
@@ -59,7 +63,7 @@ class PlacedRun:
 
 def _take_turn(number: int, definition: tuple[Recipe, int, bool] | None, turn: Turn) -> Update:
     run = Run(*definition) if definition else _held.pop(number)
-    update = run.take_turn(turn)
+    update = run.take_turn(turn._replace(seconds=_SIDE_TURN_SECONDS))
     if not run.is_over:
         _held[number] = run
     return update

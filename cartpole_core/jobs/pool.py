@@ -8,7 +8,6 @@ from typing import Any
 
 from cartpole_core.cores import CORES, give_way
 from cartpole_core.jobs.job import Batch, Job
-from cartpole_core.jobs.side_processes import side_processes
 from cartpole_core.jobs.stored_job import StoredJob
 from cartpole_core.limits import MAX_WORKERS
 from cartpole_core.settings import Setting
@@ -39,7 +38,6 @@ class Pool:
 
     def give_way_to_pages(self) -> None:
         """With a class of 30, this takes the slowest interactions from 0.7 s to 0.4 s."""
-        side_processes.gives_way = True
         for thread in self._threads:
             give_way(thread.native_id or 0)
 
@@ -110,11 +108,12 @@ class Pool:
             outcome = job.work(turn)
             with self._turns:
                 job.served += min(time.monotonic() - began, 0.1) / job.weight
-                job.release(turn, outcome)
+                if is_on := self._jobs.get(job.id) is job:
+                    job.release(turn, outcome)
                 self._turns.notify()
                 if job.is_idle:
                     self._saving.set()
-            if job.ended.is_set():
+            if not is_on:
                 job.abandon(turn)
 
     def _save(self) -> None:

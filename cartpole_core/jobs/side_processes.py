@@ -11,13 +11,15 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Connection, Listener
-from typing import TypeVar
+from typing import TypeVar, cast
 
-from cartpole_core.agents.registry import BUILT_IN
+from cartpole_core.agents.registry import DEFAULT_AGENT
 from cartpole_core.cores import CORES, give_way
 from cartpole_core.errors import LabError
 from cartpole_core.experiments.versions import current_versions
+from cartpole_core.kernels.cache import PACKAGE_HASH
 from cartpole_core.program import collect_garbage_seldom, start_module
 
 MOST_PROCESSES = 4  # Each takes about 170 MB.
@@ -25,8 +27,8 @@ START_SECONDS = 1.0  # about what starting one takes
 Answer = TypeVar("Answer")
 
 
-def _versions() -> list[dict[str, str]]:
-    return [current_versions(key) for key in BUILT_IN]
+def _versions() -> dict[str, str]:
+    return current_versions(DEFAULT_AGENT) | {"package": PACKAGE_HASH}
 
 
 class SideProcess:
@@ -53,7 +55,7 @@ class SideProcess:
             connection = self._connection()
             self.calls.add(connection)
             connection.send((function, arguments))
-            answer: Answer = connection.recv()
+            fault, answer = connection.recv()
         except Exception as error:
             self.is_usable = False
             raise LabError(
@@ -61,7 +63,9 @@ class SideProcess:
             ) from error
         self.calls.discard(connection)
         self._idle.append(connection)
-        return answer
+        if fault:
+            raise LabError(f"A process that was training it failed ({fault}). Resume it to go on.")
+        return cast(Answer, answer)
 
     def _connection(self) -> Connection:
         with suppress(IndexError):
@@ -124,22 +128,27 @@ def _serve(connection: Connection) -> None:
     with connection, suppress(OSError, EOFError):
         while True:
             function, arguments = connection.recv()
-            connection.send(function(*arguments))
+            try:
+                connection.send((None, function(*arguments)))
+            except Exception as error:
+                connection.send((repr(error), None))
 
 
 def _accept(listener: Listener) -> None:
     while True:
-        threading.Thread(target=_serve, args=(listener.accept(),), daemon=True).start()
+        with suppress(OSError, EOFError, AuthenticationError):
+            threading.Thread(target=_serve, args=(listener.accept(),), daemon=True).start()
 
 
 def _main() -> None:
     collect_garbage_seldom()
-    key = os.urandom(32)
+    key, lifeline = os.urandom(32), os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, loading a library would wait for a read of it to end.
     with Listener(authkey=key, backlog=64) as listener:  # a local socket or pipe, never a port
         threading.Thread(target=_accept, args=(listener,), daemon=True).start()
         pickle.dump((listener.address, key, _versions()), sys.stdout.buffer)
         sys.stdout.flush()
-        sys.stdin.read()
+        os.read(lifeline, 1)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from cartpole_core.errors import LabError
-from cartpole_core.experiments.records import Status, Update
-from cartpole_core.experiments.run import Turn
+from cartpole_core.experiments.records import Status, Turn, Update
 from cartpole_core.jobs.job import Job
 from cartpole_core.store import Store
 from cartpole_core.store.database import StoreError

@@ -14,8 +14,9 @@ import numba
 import platformdirs
 from numba.core import caching, serialize
 
-from cartpole_core.kernels.shared_code import shared_code_hash
+from cartpole_core.kernels.shared_code import package_hash, shared_code_hash
 
+PACKAGE_HASH = package_hash(Path(__file__).parents[1])  # of all the source, as it was when we loaded it
 # Numba notices an edit only in a kernel's own file, and would serve stale code after an edit to a
 # kernel or a constant that it uses. So the folder is named after all the files that are shared.
 SHARED_CODE_HASH = shared_code_hash(Path(__file__).parents[1])

@@ -45,5 +45,13 @@ def shared_modules(package: Path) -> dict[str, str]:
     return {module: sources[module] for module in sorted(shared)}
 
 
+def _hash(sources: Mapping[str, str]) -> str:
+    return hashlib.sha256("".join(sources[module] for module in sorted(sources)).encode()).hexdigest()[:16]
+
+
 def shared_code_hash(package: Path) -> str:
-    return hashlib.sha256("".join(shared_modules(package).values()).encode()).hexdigest()[:16]
+    return _hash(shared_modules(package))
+
+
+def package_hash(package: Path) -> str:
+    return _hash(_read_modules(package))

@@ -41,9 +41,11 @@ def routes() -> list[BaseRoute]:
 
 def _get_ready() -> None:
     from cartpole_core.jobs.pool import shared_pool
+    from cartpole_core.jobs.side_processes import side_processes
     from cartpole_core.jobs.warm_up import warm_up
 
     shared_pool().give_way_to_pages()
+    side_processes.gives_way = True
     warm_up()
     time.sleep(FIRST_CLICKS_SECONDS)
     for module in _SLOW_IMPORTS:

@@ -5,8 +5,8 @@ from typing import Any
 
 from cartpole_core.errors import LabError
 from cartpole_core.experiments.recipes import Recipe
-from cartpole_core.experiments.records import RunResult, Update
-from cartpole_core.experiments.run import Turn, run_to_end
+from cartpole_core.experiments.records import RunResult, Turn, Update
+from cartpole_core.experiments.run import run_to_end
 from cartpole_core.experiments.versions import current_versions
 
 _CONNECT_SECONDS = 5

@@ -1,9 +1,10 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
 import time
-from dataclasses import replace
+from multiprocessing.connection import AuthenticationError, Client
 from pathlib import Path
 
 import psutil
@@ -14,6 +15,7 @@ from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.experiments.run import Run
 from cartpole_core.experiments.versions import current_versions
 from cartpole_core.jobs import placed_run, side_processes, training
+from cartpole_core.jobs.pool import Pool
 from cartpole_core.jobs.setups import make_recipe
 from tests.harness import ROOT, wait_until
 from tests.helpers import fingerprint, runs_held_aside, timeless, write_agent
@@ -78,10 +80,13 @@ def test_a_pure_function_is_computed_here_when_it_cannot_be_there(sides):
     assert sides.compute(os.getpid) == os.getpid()
 
 
-def test_one_with_other_code_is_not_used(sides, monkeypatch):
-    monkeypatch.setitem(BUILT_IN, "cem", replace(BUILT_IN["cem"], your_source=b"as it was when we started"))
+def test_one_that_has_read_other_code_is_not_used(sides, monkeypatch, tmp_path):
+    copy = shutil.copytree(ROOT / "cartpole_core", tmp_path / "cartpole_core")
+    with (copy / "experiments" / "run.py").open("a") as file:
+        file.write("# edited\n")
+    monkeypatch.setattr("cartpole_core.program.__file__", str(copy / "program.py"))
     sides.start()
-    wait_until(lambda: sides.started and sides.started[0].process.poll() is not None)
+    wait_until(lambda: sides.started and (sides.started[0].process.poll() == 0 or sides.least_busy()))
     assert sides.least_busy() is None
 
 
@@ -92,13 +97,15 @@ def test_an_agents_version_is_of_the_code_that_runs_and_not_of_a_later_edit(monk
 
 
 def test_they_start_once_a_thread_has_waited_long_enough_but_not_for_a_users_agent(sides, monkeypatch, home):
+    lab.train("cem", seeds=1, steps=300)  # It compiles here, if need be.
+    sides.forget()
     monkeypatch.setattr(side_processes, "START_SECONDS", 0.2)
     monkeypatch.setattr(sides, "start", (asked := threading.Event()).set)
     write_agent(home, "import time; time.sleep(0.5)", "yield linear([0, 0, 1, 0])")
     lab.train("mine", seeds=1, steps=100)
     assert not asked.is_set()
     advance = Run.advance
-    monkeypatch.setattr(Run, "advance", lambda run, stop: (time.sleep(0.15), advance(run, stop)))
+    monkeypatch.setattr(Run, "advance", lambda run, stop: (time.sleep(0.3), advance(run, stop)))
     lab.train("cem", seeds=1, steps=300)
     assert asked.is_set()
 
@@ -124,3 +131,49 @@ sys.stdin.read()
         assert int(process.stdout.readline()) == 0
         process.kill()
     wait_until(lambda: not side.is_running() or side.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_an_error_in_a_call_costs_only_that_call(sides):
+    side = started(sides)
+    with pytest.raises(ValueError, match="invalid literal"):
+        sides.compute(int, "no number")
+    assert sides.compute(os.getpid) == side.process.pid
+
+
+def test_one_that_died_while_idle_costs_no_experiment(sides):
+    side = started(sides)
+    side.process.kill()
+    side.process.wait()
+    assert lab.train("cem", seeds=2, steps=500).status == "finished"
+
+
+def test_a_caller_without_the_key_is_refused_and_others_are_still_served(sides):
+    side = started(sides)
+    with pytest.raises(AuthenticationError):
+        Client(side._address, authkey=b"another")
+    answers = []
+    threading.Thread(target=lambda: answers.append(side.call(os.getpid)), daemon=True).start()
+    assert wait_until(lambda: answers, seconds=20) == [side.process.pid]
+
+
+def test_a_turn_that_ends_while_its_job_does_is_closed_once(monkeypatch):
+    """One run is mid-turn when the job ends, and finishes that turn while the other is being closed."""
+    is_in_turn, is_closing, closed, take_turn = threading.Event(), threading.Event(), [], placed_run.PlacedRun.take_turn
+
+    def linger(run, turn):
+        if run.steps and not is_in_turn.is_set():
+            is_in_turn.set()
+            is_closing.wait(60)
+        return take_turn(run, turn)
+
+    monkeypatch.setattr(placed_run.PlacedRun, "take_turn", linger)
+    monkeypatch.setattr(
+        placed_run.PlacedRun, "close", lambda run: (closed.append(run), is_closing.set(), time.sleep(0.5))
+    )
+    job = training.start(make_recipe("cem", steps=ENDLESS), range(2), pool=(pool := Pool(1)))
+    assert is_in_turn.wait(60)
+    job._slots.sort(key=lambda slot: not slot.is_busy)
+    pool.close()
+    assert job.wait(30)
+    wait_until(lambda: len(closed) == 2, seconds=10)
+    assert closed[0] is not closed[1]

@@ -219,12 +219,12 @@ def test_only_what_is_in_the_bin_or_a_draft_can_be_erased():
 
 
 def test_a_watched_run_makes_up_for_a_busy_pool_but_not_for_a_pause(monkeypatch):
+    now = 100.0
     clock, pool = mock.Mock(monotonic=lambda: now), mock.Mock()
     for module in (training, stored_job):
         monkeypatch.setattr(module, "time", clock)
     monkeypatch.setattr(stored_job, "TURN_SECONDS", 60)
     monkeypatch.setattr(training, "watching_pause", lambda _: 1)
-    now = 100.0
     job = training.start(make_recipe("cem", steps=ENDLESS), [0], watch=True, pool=pool)
 
     def checkpoints_of_a_turn():

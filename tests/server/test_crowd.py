@@ -19,7 +19,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux" or CORES < 2, reason="ne
 
 
 def side_processes_of(server):
-    return [each for each in psutil.Process(server.pid).children() if "side_processes" in " ".join(each.cmdline())]
+    found = psutil.process_iter(["ppid", "cmdline"])  # A process that is ending has no command line.
+    return [each for each in found if each.info["ppid"] == server.pid and "side_processes" in str(each.info["cmdline"])]
 
 
 def test_a_crowds_pages_share_one_core_while_it_lasts_and_other_processes_draw_its_frames():

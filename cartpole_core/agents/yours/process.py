@@ -16,6 +16,11 @@ from cartpole_core.program import PYTHON_MODULE, start_module
 STUCK_SECONDS = 60
 _PATIENCE_SECONDS = 0.005  # then other work gets a turn, and Stop is noticed
 _LONGEST_GAP_SECONDS = 1  # A longer gap between two looks is a pause, or a sleeping computer.
+_VARIABLES = {
+    "PYTHONHASHSEED": "0",  # A run must not depend on the order of a set.
+    "MPLBACKEND": "Agg",  # A script's plots must not wait for someone to close them.
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
+}
 
 
 def _forward(pipe: IO[bytes], lines: queue.SimpleQueue[bytes]) -> None:
@@ -37,7 +42,7 @@ class AgentProcess:
         self.silent_seconds, self._stuck_seconds = 0.0, stuck_seconds
         self._path, self._keeper, self._looked = (
             path,
-            start_module(f"{__package__}.keeper", *PYTHON_MODULE, f"{__package__}.child"),
+            start_module(f"{__package__}.keeper", *PYTHON_MODULE, f"{__package__}.child", variables=_VARIABLES),
             monotonic(),
         )
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
