@@ -1,15 +1,14 @@
 """Workers, seeds, steps and sweeps as they grow. Usage: python -m benchmarks.scaling"""
 
-import math
 import os
 import subprocess
 import time
 from functools import partial
 
 import cartpole_core as lab
-from cartpole_core.jobs import side_processes
 from cartpole_core.jobs.pool import shared_pool
 from cartpole_core.jobs.setups import make_recipe
+from cartpole_core.jobs.side_processes import side_processes
 from cartpole_core.store import open_store
 from cartpole_core.sweeps.plan import make_plan
 from cartpole_core.sweeps.running import start_sweep
@@ -21,7 +20,7 @@ DISCOUNTS = [0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 1]
 
 def workers():
     """The best of three. One worker is always a thread, which is its quickest form."""
-    rows, side_processes.START_SECONDS, sides = [], math.inf, side_processes.side_processes
+    rows, sides = [], side_processes
     sides.start()
     wait_until(lambda: len(sides.started) > 1 and all(each.is_usable for each in sides.started))
     started = sides.started

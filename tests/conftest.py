@@ -9,7 +9,7 @@ from hypothesis import settings
 from cartpole_core.agents.registry import BUILT_IN
 from cartpole_core.cli.main import main
 from cartpole_core.cores import give_way
-from cartpole_core.jobs import side_processes
+from cartpole_core.jobs import placed_run
 from cartpole_core.jobs.warm_up import start_helper
 from tests import harness
 
@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 harness.heed_ctrl_c()
 # A server's workers give way to its pages. They would give way to the other tests too, and get a fifteenth of the time.
 give_way(0)
-side_processes.START_SECONDS = math.inf  # Runs stay where a test's patches reach them, however busy the machine is.
+placed_run.START_SECONDS = math.inf  # Runs stay where a test's patches reach them, however busy the machine is.
 
 LONGEST_FILES = (
     "test_browser.py",

@@ -14,16 +14,35 @@ from cartpole_core.jit import work_clock
 from cartpole_core.jobs.side_processes import SideProcess, side_processes
 
 _SIDE_TURN_SECONDS = 0.02  # Between two turns the worker waits for the GIL, while a core stands idle.
+START_SECONDS = 1.0  # about what starting the side processes costs
 _numbers = itertools.count()
 _held: dict[int, Run] = {}  # in a side process
+
+Definition = tuple[Recipe, int, bool]  # of a `Run`
+
+
+class Placer:
+    """Makes a job's runs, and starts the side processes if those to come would lose more time than that takes."""
+
+    def __init__(self, agent: Agent, runs: int, keep_policies: bool = True) -> None:
+        self.agent, self._runs, self._keep_policies = agent, runs, keep_policies
+        self.lost_seconds = 0.0  # in which a worker had a turn, and did not run
+        self._made = 0
+
+    def new_run(self, recipe: Recipe, seed: int) -> "PlacedRun":
+        self._made += 1
+        is_telling = self.lost_seconds > START_SECONDS / 10 and not self.agent.is_yours
+        if is_telling and self.lost_seconds / self._made * (self._runs - self._made) > START_SECONDS:
+            side_processes.start()
+        return PlacedRun(self, (recipe, seed, self._keep_policies))
 
 
 class PlacedRun:
     """It is placed at its first turn, and stays there. A user's agent has a process already."""
 
-    def __init__(self, recipe: Recipe, seed: int, agent: Agent, keep_policies: bool = True) -> None:
+    def __init__(self, placer: Placer, definition: Definition) -> None:
         self.steps, self.is_over = 0, False
-        self._definition, self._agent = (recipe, seed, keep_policies), agent
+        self._placer, self._definition, self._agent = placer, definition, placer.agent
         self._number = next(_numbers)
         self._here: Run | None = None
         self._side: SideProcess | None = None
@@ -49,8 +68,8 @@ class PlacedRun:
         idle_before = work_clock() - time.thread_time()
         with on_every_core():
             update = run.take_turn(turn)
-        if not self._agent.is_yours:
-            side_processes.note_loss(work_clock() - time.thread_time() - idle_before)
+        lost = work_clock() - time.thread_time() - idle_before  # less than nothing, if it compiled
+        self._placer.lost_seconds = max(self._placer.lost_seconds + lost, 0)
         return update
 
     def close(self) -> None:
@@ -61,7 +80,7 @@ class PlacedRun:
                 self._side.call(_drop, self._number)
 
 
-def _take_turn(number: int, definition: tuple[Recipe, int, bool] | None, turn: Turn) -> Update:
+def _take_turn(number: int, definition: Definition | None, turn: Turn) -> Update:
     run = Run(*definition) if definition else _held.pop(number)
     update = run.take_turn(turn._replace(seconds=_SIDE_TURN_SECONDS))
     if not run.is_over:

@@ -1,4 +1,4 @@
-"""Processes that compute for our threads, once those lose more time waiting for the GIL than the processes cost.
+"""Processes that compute for our threads, which would otherwise wait for the GIL.
 
 A thread hands over a call and waits for it, so the pool alone still decides what runs, and how much at once.
 """
@@ -23,7 +23,6 @@ from cartpole_core.kernels.cache import PACKAGE_HASH
 from cartpole_core.program import collect_garbage_seldom, start_module
 
 MOST_PROCESSES = 4  # Each takes about 170 MB.
-START_SECONDS = 1.0  # about what starting one takes
 Answer = TypeVar("Answer")
 
 
@@ -85,14 +84,7 @@ class SideProcesses:
 
     def forget(self) -> None:
         self.started: list[SideProcess] = []
-        self._lost_seconds = 0.0
         self._starting = threading.Lock()
-
-    def note_loss(self, seconds: float) -> None:
-        """Time in which a thread had work, and did not run."""
-        self._lost_seconds = max(self._lost_seconds + seconds, 0)
-        if self._lost_seconds > START_SECONDS:
-            self.start()
 
     def start(self) -> None:
         """In the background, once."""

@@ -14,7 +14,7 @@ from cartpole_core.experiments.kinds import Experiment, Trained
 from cartpole_core.experiments.recipes import Recipe
 from cartpole_core.experiments.records import LIVE, RunResult, Status, Update
 from cartpole_core.experiments.versions import current_versions
-from cartpole_core.jobs.placed_run import PlacedRun
+from cartpole_core.jobs.placed_run import Placer
 from cartpole_core.jobs.pool import Pool, shared_pool
 from cartpole_core.jobs.setups import default_name
 from cartpole_core.jobs.stored_job import Slot, StoredJob
@@ -37,8 +37,8 @@ class Training(StoredJob):
     def __init__(
         self, store: Store, experiment: Experiment, watch: bool, budgets: Mapping[int, int] | None = None
     ) -> None:
-        self._agent = get_agent(experiment.recipe.agent)
-        most_live = MOST_PROCESSES if self._agent.is_yours else MOST_LIVE
+        self._placer = Placer(get_agent(experiment.recipe.agent), len(experiment.runs))
+        most_live = MOST_PROCESSES if self._placer.agent.is_yours else MOST_LIVE
         super().__init__(store, experiment.id, most_live)
         self.watch = watch
         self._recipe, self._budgets = experiment.recipe, budgets or {}
@@ -55,7 +55,7 @@ class Training(StoredJob):
             return None
         seed = self._waiting.popleft()
         recipe = replace(self._recipe, budget=self._budgets.get(seed, self._recipe.budget))
-        return Slot(PlacedRun(recipe, seed, self._agent), seed)
+        return Slot(self._placer.new_run(recipe, seed), seed)
 
     def _has_more(self) -> bool:
         return bool(self._waiting)

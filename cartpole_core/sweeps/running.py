@@ -20,7 +20,7 @@ from cartpole_core.experiments.streams import fresh_seeds
 from cartpole_core.experiments.versions import current_versions
 from cartpole_core.jit import work_clock
 from cartpole_core.jobs.continuing import why_not_continued
-from cartpole_core.jobs.placed_run import PlacedRun
+from cartpole_core.jobs.placed_run import Placer
 from cartpole_core.jobs.pool import Pool, shared_pool
 from cartpole_core.jobs.setups import checked_again
 from cartpole_core.jobs.stored_job import Slot, StoredJob
@@ -75,6 +75,7 @@ class SweepJob(StoredJob):
         super().__init__(store, sweep.id, 2 * cluster.threads if cluster else workers)
         self._sweep, self._recipe, self._cluster = sweep, sweep.recipe, cluster
         self._agent = get_agent(sweep.recipe.agent)
+        self._placer = Placer(self._agent, sweep.plan.cell_count * len(sweep.plan.seeds), keep_policies=False)
         self._is_warm = cluster is not None
         self._waiting: deque[Key] = deque()
         self._recipes: dict[int, Recipe] = {}  # by cell, until the next stage
@@ -87,7 +88,7 @@ class SweepJob(StoredJob):
         cell, seed = key = self._waiting.popleft()
         if self._cluster:
             return Slot(RemoteRun(self._cluster, self._recipes[cell], seed), key)
-        return Slot(PlacedRun(self._recipes[cell], seed, self._agent, keep_policies=False), key)
+        return Slot(self._placer.new_run(self._recipes[cell], seed), key)
 
     def _has_more(self) -> bool:
         return not self._is_complete

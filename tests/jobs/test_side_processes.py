@@ -1,3 +1,4 @@
+import itertools
 import os
 import shutil
 import subprocess
@@ -96,18 +97,17 @@ def test_an_agents_version_is_of_the_code_that_runs_and_not_of_a_later_edit(monk
     assert current_versions("cem") == before
 
 
-def test_they_start_once_a_thread_has_waited_long_enough_but_not_for_a_users_agent(sides, monkeypatch, home):
-    lab.train("cem", seeds=1, steps=300)  # It compiles here, if need be.
-    sides.forget()
-    monkeypatch.setattr(side_processes, "START_SECONDS", 0.2)
+@pytest.mark.parametrize(
+    ("agent", "seeds", "is_worth_it"), [("cem", 20, False), ("cem", 23, False), ("cem", 60, True), ("mine", 14, False)]
+)
+def test_they_start_if_the_runs_to_come_would_lose_more_time(sides, monkeypatch, home, agent, seeds, is_worth_it):
+    write_agent(home, "yield linear([0, 0, 1, 0])")
+    monkeypatch.setattr(placed_run, "START_SECONDS", 10 if agent == "cem" else 1)
+    monkeypatch.setattr(placed_run, "work_clock", itertools.count().__next__)  # Each turn loses a second.
+    monkeypatch.setattr("cartpole_core.jobs.stored_job.TURN_SECONDS", 60)
     monkeypatch.setattr(sides, "start", (asked := threading.Event()).set)
-    write_agent(home, "import time; time.sleep(0.5)", "yield linear([0, 0, 1, 0])")
-    lab.train("mine", seeds=1, steps=100)
-    assert not asked.is_set()
-    advance = Run.advance
-    monkeypatch.setattr(Run, "advance", lambda run, stop: (time.sleep(0.3), advance(run, stop)))
-    lab.train("cem", seeds=1, steps=300)
-    assert asked.is_set()
+    lab.train(agent, seeds=seeds, steps=300, workers=1)
+    assert asked.is_set() == is_worth_it
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
