@@ -35,7 +35,7 @@ class Start(NamedTuple):
 
 
 # Policies go by their stored bytes, which can be a cache's key.
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def scores_of(policy: bytes, task: Task, start: Start, sample: bool = False) -> np.ndarray:
     return episode_scores(from_bytes(policy), task, start.stream, start.episodes, sample)
 
@@ -48,7 +48,7 @@ def pick_start(policy: bytes, task: Task, among: Start, rank: str, sample: bool 
     return among._replace(which=int(order[int(RANKS[rank] * (len(order) - 1))]))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def replay(policy: bytes, task: Task, start: Start, sample: bool = False, shoves: tuple[Shove, ...] = ()) -> Episode:
     return record(from_bytes(policy), task, start.stream, start.episodes, start.which, sample, shoves)
 

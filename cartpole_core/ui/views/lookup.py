@@ -7,7 +7,7 @@ from cartpole_core.experiments.kinds import Experiment, History
 from cartpole_core.store import Store, open_store
 from cartpole_core.store.database import NotFoundError
 
-_MOST_HISTORIES, _MOST_BYTES = 80, 200_000_000
+_MOST_HISTORIES, _MOST_BYTES = 200, 200_000_000  # Each student shows two: an experiment, and the one before it.
 _histories: dict[str, History] = {}  # the least recently used first
 _caching = threading.Lock()
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.elements.widgets import selectbox
+from streamlit.runtime.state import get_session_state
 
 from cartpole_core.settings import Setting, Value
 from cartpole_core.ui.session import session
@@ -12,6 +14,21 @@ from cartpole_core.ui.widgets.slider import slider
 
 _SHORT_LIST = 10
 Key = TypeVar("Key")
+
+
+class _UncopiedState:
+    """To read one key, `st.selectbox` copies the whole state, which makes a class for each component on the page.
+
+    That, and collecting those classes, was a sixth of a crowded server's time.
+    """
+
+    filtered_state = st.session_state
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(get_session_state(), name)
+
+
+vars(selectbox)["get_session_state"] = _UncopiedState
 
 
 def bound(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:

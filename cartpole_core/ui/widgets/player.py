@@ -27,18 +27,18 @@ class Clip(NamedTuple):
     colour: str = ""  # of its lines in a chart nearby
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def map_of(policy: bytes, episode: Episode, axes: tuple[int, int] | None = None, value: bool = False) -> PolicyMap:
     read = from_bytes(policy)
     return PolicyMap(read, episode, axes or telling_axes(read), value)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def _map_data(view: PolicyMap) -> dict[str, Any]:
     return map_picture(view) | {"url": maps.address_of(view)}
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def _frames_data(episode: Episode) -> dict[str, Any]:
     sheets = sheets_of(episode.task, episode.states)
     return {
