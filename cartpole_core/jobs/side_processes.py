@@ -3,6 +3,7 @@
 A thread hands over a call and waits for it, so the pool alone still decides what runs, and how much at once.
 """
 
+import itertools
 import os
 import pickle
 import subprocess
@@ -22,7 +23,7 @@ from cartpole_core.experiments.versions import current_versions
 from cartpole_core.kernels.cache import PACKAGE_HASH
 from cartpole_core.program import collect_garbage_seldom, start_module
 
-MOST_PROCESSES = 4  # Each takes about 170 MB.
+MOST_PROCESSES = 4  # Each takes 170 MB before it holds a run.
 Answer = TypeVar("Answer")
 
 
@@ -36,7 +37,7 @@ class SideProcess:
     def __init__(self) -> None:
         self.process = start_module(__name__, stderr=subprocess.DEVNULL)
         self.calls: set[Connection] = set()
-        self.is_usable = False
+        self.is_usable, self.last_chosen = False, 0
         self._idle: deque[Connection] = deque()
         self._address, self._key = "", b""
 
@@ -79,7 +80,7 @@ class SideProcess:
 
 class SideProcesses:
     def __init__(self) -> None:
-        self.gives_way = False
+        self.gives_way, self._choices = False, itertools.count(1)
         self.forget()
 
     def forget(self) -> None:
@@ -101,7 +102,11 @@ class SideProcesses:
             each.await_start()
 
     def least_busy(self) -> SideProcess | None:
-        return min((each for each in self.started if each.is_usable), key=lambda each: len(each.calls), default=None)
+        """Ties go round, or one process would get all the long runs."""
+        usable = [each for each in self.started if each.is_usable]
+        if side := min(usable, key=lambda each: (len(each.calls), each.last_chosen), default=None):
+            side.last_chosen = next(self._choices)
+        return side
 
     def compute(self, function: Callable[..., Answer], *arguments: object) -> Answer:
         """A pure function: in a side process if there is one, and otherwise here."""

@@ -7,6 +7,7 @@ import threading
 import time
 from multiprocessing.connection import AuthenticationError, Client
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -177,3 +178,9 @@ def test_a_turn_that_ends_while_its_job_does_is_closed_once(monkeypatch):
     assert job.wait(30)
     wait_until(lambda: len(closed) == 2, seconds=10)
     assert closed[0] is not closed[1]
+
+
+def test_idle_processes_are_chosen_in_turn_and_before_a_busy_one(sides):
+    made = [SimpleNamespace(is_usable=True, calls=calls, last_chosen=0, close=int) for calls in ([], [1], [])]
+    sides.started = made
+    assert [id(sides.least_busy()) for _ in range(4)] == [id(made[0]), id(made[2])] * 2
