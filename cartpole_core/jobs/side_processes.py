@@ -24,6 +24,8 @@ from cartpole_core.kernels.cache import PACKAGE_HASH
 from cartpole_core.program import collect_garbage_seldom, start_module
 
 MOST_PROCESSES = 4  # Each takes 170 MB before it holds a run.
+# Runs go from thread to thread. With a heap for each, glibc holds on to ever more of what they have freed.
+_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 Answer = TypeVar("Answer")
 
 
@@ -35,7 +37,7 @@ class SideProcess:
     """It serves each connection on a thread of its own, and ends when we do."""
 
     def __init__(self) -> None:
-        self.process = start_module(__name__, stderr=subprocess.DEVNULL)
+        self.process = start_module(__name__, stderr=subprocess.DEVNULL, variables=_ONE_HEAP)
         self.calls: set[Connection] = set()
         self.is_usable, self.last_chosen = False, 0
         self._idle: deque[Connection] = deque()
