@@ -114,8 +114,9 @@ def go_to(page, title):
 
 
 def chart(page, expression, nth=0):
-    """Evaluates an expression on `graph`, a Plotly chart."""
-    return page.locator(".js-plotly-plot").nth(nth).evaluate(f"graph => {expression}")
+    """Evaluates an expression on `graph`, a Plotly chart, in the moment that it is found: it may soon be replaced."""
+    graph = f"document.querySelectorAll('.js-plotly-plot')[{nth}]"
+    return page.wait_for_function(f"(graph => graph?.data && [{expression}])({graph})").json_value()[0]
 
 
 def click_chart(page, x, y, nth=0):

@@ -251,7 +251,7 @@ def test_from_new_agent_to_a_ranking_is_one_command_and_one_click(page, cli, ser
     page.goto(re.search(r"/compare\S+", cli.text("new-agent", "mine"))[0])
     button(page, "Train and rank them").click()
     shows(page, re.compile("learns sooner|cannot tell"))
-    assert {"mine", "hill-climb", "reinforce", "ppo"} <= set(trace_names(page))
+    wait_until(lambda: {"mine", "hill-climb", "reinforce", "ppo"} <= set(trace_names(page)))
 
     (served_home / "agents" / "mine.py").write_text("x = 1\ndef learn(:\n")
     page.goto("/?agent=mine&seeds=1")

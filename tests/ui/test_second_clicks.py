@@ -363,7 +363,7 @@ def test_an_exercise_is_checked_from_its_lesson(page, cli, served_home):
     cli.text("new-agent", "my-q-table", "--from", "q-table")
     button(page, "Check my agent").click()
     shows(page, "my-q-table passes")
-    assert {"my-q-table", "Our q-table"} <= set(trace_names(page))
+    wait_until(lambda: {"my-q-table", "Our q-table"} <= set(trace_names(page)))
 
 
 def test_a_dropped_model_is_asked_about_and_then_plays(page):
